@@ -1,0 +1,111 @@
+"""The settings that make stock Hadoop behave like `elastane local`."""
+
+import socket
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+Properties = Mapping[str, str | int]
+
+RM_SERVICES = ("", "scheduler.", "resource-tracker.", "admin.", "webapp.")
+NM_SERVICES = ("", "localizer.", "webapp.")
+
+QUEUES: Properties = {
+    "yarn.scheduler.capacity.root.queues": "default",
+    "yarn.scheduler.capacity.root.default.capacity": 100,
+    "yarn.scheduler.capacity.maximum-am-resource-percent": 1,
+    "yarn.scheduler.capacity.resource-calculator": (
+        "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+    ),
+}
+
+TUNED: Properties = {
+    "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 1,
+}
+
+LOG4J = """\
+log4j.rootLogger={level},console
+log4j.appender.console=org.apache.log4j.ConsoleAppender
+log4j.appender.console.layout=org.apache.log4j.PatternLayout
+log4j.appender.console.layout.ConversionPattern=%d{{ISO8601}} %p %c{{1}}: %m%n
+"""
+
+
+@dataclass(frozen=True)
+class Shape:
+    nodes: int
+    memory_mb: int
+    vcores: int
+    tuned: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What write chose."""
+
+    rm_address: str
+    web_address: str
+    node_properties: Mapping[str, Properties]  # By node name; these override yarn-site.xml.
+
+
+def write(directory: Path, shape: Shape) -> Layout:
+    """Makes directory the HADOOP_CONF_DIR of a cluster on free loopback ports."""
+    with ExitStack() as held:
+        rm = _addresses("resourcemanager", RM_SERVICES, held)
+        nodes = {
+            name: {
+                **_addresses("nodemanager", NM_SERVICES, held),
+                "yarn.nodemanager.local-dirs": str(directory / name / "local"),
+                "yarn.nodemanager.log-dirs": str(directory / name / "logs"),
+            }
+            for name in (f"nmd-{number + 1}" for number in range(shape.nodes))
+        }
+
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "exclude").write_text("")
+    (directory / "log4j.properties").write_text(
+        LOG4J.format(level="WARN" if shape.tuned else "INFO")
+    )
+    _write_xml(directory / "core-site.xml", {"hadoop.tmp.dir": str(directory / "tmp")})
+    _write_xml(directory / "capacity-scheduler.xml", QUEUES)
+    _write_xml(directory / "yarn-site.xml", {**rm, **_yarn_properties(directory, shape)})
+    return Layout(
+        rm["yarn.resourcemanager.address"], rm["yarn.resourcemanager.webapp.address"], nodes
+    )
+
+
+def _yarn_properties(directory: Path, shape: Shape) -> Properties:
+    return {
+        "yarn.resourcemanager.nodes.exclude-path": str(directory / "exclude"),
+        "yarn.scheduler.minimum-allocation-mb": 128,
+        "yarn.scheduler.maximum-allocation-mb": shape.memory_mb,
+        "yarn.scheduler.maximum-allocation-vcores": shape.vcores,
+        "yarn.nodemanager.resource.memory-mb": shape.memory_mb,
+        "yarn.nodemanager.resource.cpu-vcores": shape.vcores,
+        # A JVM's address space is many times a small container's size.
+        "yarn.nodemanager.vmem-check-enabled": "false",
+        # A workstation's disk may well be over 90% full, which would take the nodes out of service.
+        "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
+        **(TUNED if shape.tuned else {}),
+    }
+
+
+def _addresses(daemon: str, services: tuple[str, ...], held: ExitStack) -> dict[str, str]:
+    """Picks a free port for each service. None is picked twice while held stays open."""
+    addresses = {}
+    for service in services:
+        _, port = held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()
+        addresses[f"yarn.{daemon}.{service}address"] = f"127.0.0.1:{port}"
+    return addresses
+
+
+def _write_xml(path: Path, properties: Properties) -> None:
+    root = ElementTree.Element("configuration")
+    for name, value in properties.items():
+        element = ElementTree.SubElement(root, "property")
+        ElementTree.SubElement(element, "name").text = name
+        ElementTree.SubElement(element, "value").text = str(value)
+    ElementTree.indent(root)
+    path.write_text(ElementTree.tostring(root, encoding="unicode") + "\n")
