@@ -1,0 +1,12 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+pkg_check_modules(bsd REQUIRED IMPORTED_TARGET libbsd)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core)
+pkg_check_modules(expat REQUIRED IMPORTED_TARGET expat)
+pkg_check_modules(gsasl REQUIRED IMPORTED_TARGET libgsasl)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)

@@ -1,0 +1,16 @@
+set(schemas ipc records tokens elastane client master node tracker)
+
+list(TRANSFORM schemas APPEND .proto OUTPUT_VARIABLE inputs)
+list(TRANSFORM schemas APPEND .pb-c.c OUTPUT_VARIABLE sources)
+list(TRANSFORM schemas APPEND .pb-c.h OUTPUT_VARIABLE headers)
+
+add_custom_command(
+    OUTPUT ${sources} ${headers}
+    COMMAND ${PROTOC_C} --c_out=${CMAKE_CURRENT_BINARY_DIR} ${inputs}
+    DEPENDS ${inputs}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_library(proto STATIC ${sources} ${headers})
+target_compile_options(proto PRIVATE -w)
+target_include_directories(proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+target_link_libraries(proto PUBLIC PkgConfig::protobuf)

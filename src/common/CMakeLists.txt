@@ -1,0 +1,15 @@
+add_library(base STATIC
+    base/address.c base/arena.c base/error.c base/file.c base/ids.c base/log.c base/memory.c
+    base/resources.c base/settings.c base/setting_types.c base/text.c base/units.c
+    base/user.c)
+target_include_directories(base PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(base PRIVATE PkgConfig::yaml)
+
+add_library(loop STATIC loop/clock.c loop/daemon.c loop/workers.c)
+target_link_libraries(loop PUBLIC base PkgConfig::event Threads::Threads)
+
+add_library(wire STATIC
+    wire/convert.c wire/credentials.c wire/exception.c wire/key.c wire/message.c wire/token.c)
+target_link_libraries(wire PUBLIC base proto PRIVATE PkgConfig::crypto)
+
+add_subdirectory(rpc)

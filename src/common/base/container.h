@@ -1,0 +1,29 @@
+/* What both daemons and the client say about a container. */
+#pragma once
+
+#include "common/base/resources.h"
+
+/* YARN's exit statuses. Zero and above are the process's own: 128 + N after signal N. */
+enum exit_status {
+    EXIT_STATUS_UNFINISHED = -1000,
+    EXIT_STATUS_LAUNCH_FAILED = -1,
+    EXIT_STATUS_ABORTED = -100, /* released, expired, or lost with its node */
+    EXIT_STATUS_OUT_OF_MEMORY = -104,
+    EXIT_STATUS_STOPPED_BY_MASTER = -105,
+    EXIT_STATUS_STOPPED_BY_RM = -106,
+    EXIT_STATUS_APPLICATION_ENDED = -107,
+};
+
+/* The values are YARN's SignalContainerCommand. */
+enum container_signal {
+    SIGNAL_THREAD_DUMP = 1,
+    SIGNAL_TERMINATE,
+    SIGNAL_KILL
+};
+
+/* A node's own account of its containers. */
+struct node_metrics {
+    struct resources enforced;
+    int64_t memory_used_mb;
+    int64_t grows, shrinks, refusals;
+};

@@ -1,0 +1,26 @@
+/* What rmd and nmd do alike: read the command line and the settings, and run until told to stop. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/base/settings.h"
+
+struct daemon_command {
+    const char *summary;
+    const char *settings_path; /* the default, until daemon_configure() has run */
+    const struct setting *table;
+    /* Checks what no single row of the table can, and fills in what is derived. */
+    int (*complete)(void *settings, struct arena *arena, struct error *err);
+};
+
+/* Fills the zeroed `settings` from the command's file. */
+int daemon_load_settings(const struct daemon_command *command, void *settings, struct arena *arena,
+                         struct error *err);
+
+/* Loads the settings that the command line names and readies the process to serve. Exits instead
+ * after --help, --check or --describe, and on any error. */
+void daemon_configure(struct daemon_command *command, int argc, char **argv, void *settings,
+                      struct arena *arena);
+
+/* Runs the loop until something breaks it. SIGTERM and SIGINT call `stop`. */
+void daemon_run(struct event_base *loop, void (*stop)(void *context), void *context);

@@ -1,0 +1,25 @@
+/* Between our types and YARN's records. An absent record reads as zeroes, which name nothing. */
+#pragma once
+
+#include "common/base/address.h"
+#include "common/base/ids.h"
+#include "common/base/resources.h"
+#include "common/wire/message.h"
+#include "proto/records.pb-c.h"
+
+struct app_id app_id_from_pb(const Pb__ApplicationId *id);
+struct attempt_id attempt_id_from_pb(const Pb__ApplicationAttemptId *id);
+struct container_id container_id_from_pb(const Pb__ContainerId *id);
+struct resources resources_from_pb(const Pb__Resource *resource);
+int address_from_pb(const Pb__NodeId *id, struct address *ret, struct error *err);
+
+Pb__ApplicationId *app_id_to_pb(struct arena *arena, struct app_id id);
+Pb__ApplicationAttemptId *attempt_id_to_pb(struct arena *arena, struct attempt_id id);
+Pb__ContainerId *container_id_to_pb(struct arena *arena, struct container_id id);
+Pb__Resource *resources_to_pb(struct arena *arena, struct resources size);
+Pb__NodeId *address_to_pb(struct arena *arena, const struct address *address);
+Pb__Priority *priority_to_pb(struct arena *arena, int32_t priority);
+
+/* A Container that says only what size it has at which version. */
+Pb__Container *sized_container_to_pb(struct arena *arena, struct container_id id, int32_t version,
+                                     struct resources size);

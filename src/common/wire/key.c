@@ -1,0 +1,84 @@
+#include "common/wire/key.h"
+
+#include <ctype.h>
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/base/file.h"
+
+enum {
+    KEY_TEXT_MIN = 16,
+    KEY_FILE_MAX = 4096
+};
+
+struct key key_random(void)
+{
+    struct key key;
+    if (RAND_bytes(key.secret, sizeof(key.secret)) != 1)
+        abort();
+    return key;
+}
+
+int key_create_file(const char *path, struct error *err)
+{
+    struct key key = key_random();
+    unsigned char text[2 * sizeof(key.secret)];
+    size_t length = (size_t)EVP_EncodeBlock(text, key.secret, sizeof(key.secret));
+    text[length++] = '\n';
+    return file_replace(AT_FDCWD, path, text, length, 0600, err);
+}
+
+int key_read_file(const char *path, struct key *ret, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_errno(err, "the cluster key %s", path);
+    if (status.st_mode & (S_IRWXG | S_IRWXO))
+        return error_set(err, EPERM, "other users can reach the cluster key; run: chmod 600 %s",
+                         path);
+
+    struct bytes content;
+    if (file_read(AT_FDCWD, path, KEY_FILE_MAX, &content, err) < 0)
+        return -1;
+    AUTO_FREE uint8_t *data = content.data;
+    const uint8_t *start = data, *end = data + content.length;
+    while (start < end && isspace(*start))
+        start++;
+    while (start < end && isspace(end[-1]))
+        end--;
+    if (end - start < KEY_TEXT_MIN)
+        return error_set(err, EINVAL, "the cluster key in %s is shorter than %d characters", path,
+                         KEY_TEXT_MIN);
+
+    SHA256(start, (size_t)(end - start), ret->secret);
+    return 0;
+}
+
+struct bytes key_sign(struct arena *arena, const struct key *key, const char *purpose,
+                      struct bytes content)
+{
+    size_t prefix = strlen(purpose) + 1;
+    uint8_t *input = arena_alloc(arena, prefix + content.length, 1);
+    memcpy(input, purpose, prefix);
+    if (content.length)
+        memcpy(input + prefix, content.data, content.length);
+
+    uint8_t *signature = arena_alloc(arena, SHA256_DIGEST_LENGTH, 1);
+    if (!HMAC(EVP_sha256(), key->secret, sizeof(key->secret), input, prefix + content.length,
+              signature, NULL))
+        abort();
+    return (struct bytes){signature, SHA256_DIGEST_LENGTH};
+}
+
+bool key_verify(const struct key *key, const char *purpose, struct bytes content,
+                struct bytes signature)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct bytes expected = key_sign(&arena, key, purpose, content);
+    return signature.length == expected.length &&
+           CRYPTO_memcmp(signature.data, expected.data, expected.length) == 0;
+}

@@ -1,0 +1,14 @@
+/* The names that YARN's protocols go by on the wire, and their usual ports. */
+#pragma once
+
+#define PROTOCOL_CLIENT "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
+#define PROTOCOL_MASTER "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
+#define PROTOCOL_NODE "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+#define PROTOCOL_TRACKER "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
+#define PROTOCOL_ADMIN "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB"
+
+enum {
+    PORT_SCHEDULER = 8030,
+    PORT_CLIENT = 8032,
+    PORT_ADMIN = 8033
+};

@@ -1,0 +1,108 @@
+#include "common/wire/token.h"
+
+#include "proto/tokens.pb-c.h"
+
+static Pb__Token *sign(struct arena *arena, const struct key *key, const char *kind,
+                       struct bytes identifier, const char *service)
+{
+    Pb__Token *token = PB_NEW(arena, token);
+    token->identifier = bytes_to_pb(identifier);
+    token->password = bytes_to_pb(key_sign(arena, key, kind, identifier));
+    token->kind = (char *)kind;
+    token->service = arena_strdup(arena, service);
+    return token;
+}
+
+static int unreadable(struct error *err)
+{
+    return error_set(err, ERR_INVALID_TOKEN, "the token cannot be read: %s", err->message);
+}
+
+Pb__Token *master_token_new(struct arena *arena, const struct key *key, struct attempt_id attempt)
+{
+    Pb__AMRMTokenIdentifier *identifier = PB_NEW(arena, amrmtoken_identifier);
+    identifier->app_attempt_id = attempt_id_to_pb(arena, attempt);
+    return sign(arena, key, TOKEN_KIND_MASTER, message_pack(arena, &identifier->base), "");
+}
+
+int master_token_read(struct arena *arena, struct bytes identifier, struct attempt_id *ret,
+                      struct error *err)
+{
+    Pb__AMRMTokenIdentifier *fields = PB_UNPACK(arena, amrmtoken_identifier, identifier, err);
+    if (!fields)
+        return unreadable(err);
+    *ret = attempt_id_from_pb(fields->app_attempt_id);
+    return 0;
+}
+
+Pb__Token *nm_token_new(struct arena *arena, const struct key *key, struct attempt_id attempt,
+                        const char *user, const struct address *node)
+{
+    Pb__NMTokenIdentifier *identifier = PB_NEW(arena, nmtoken_identifier);
+    identifier->app_attempt_id = attempt_id_to_pb(arena, attempt);
+    identifier->node_id = address_to_pb(arena, node);
+    identifier->app_submitter = (char *)user;
+    return sign(arena, key, TOKEN_KIND_NM, message_pack(arena, &identifier->base),
+                address_label(node).text);
+}
+
+int nm_token_read(struct arena *arena, struct bytes identifier, struct attempt_id *ret_attempt,
+                  struct address *ret_node, struct error *err)
+{
+    Pb__NMTokenIdentifier *fields = PB_UNPACK(arena, nmtoken_identifier, identifier, err);
+    if (!fields || address_from_pb(fields->node_id, ret_node, err) < 0)
+        return unreadable(err);
+    *ret_attempt = attempt_id_from_pb(fields->app_attempt_id);
+    return 0;
+}
+
+Pb__Token *container_token_new(struct arena *arena, const struct key *key,
+                               const struct grant *grant)
+{
+    Pb__ContainerTokenIdentifier *identifier = PB_NEW(arena, container_token_identifier);
+    identifier->container_id = container_id_to_pb(arena, grant->container);
+    identifier->nm_host_addr = (char *)grant->node;
+    identifier->app_submitter = (char *)grant->user;
+    identifier->resource = resources_to_pb(arena, grant->size);
+    PB_SET(identifier, version, grant->version);
+    PB_SET(identifier, expiry_time_stamp, grant->expiry_ms);
+    PB_SET(identifier, rm_identifier, grant->rm_identifier);
+    PB_SET(identifier, node_registration, grant->registration);
+    return sign(arena, key, TOKEN_KIND_CONTAINER, message_pack(arena, &identifier->base),
+                grant->node);
+}
+
+int container_token_read(struct arena *arena, const struct key *key, const Pb__Token *token,
+                         struct grant *ret, struct error *err)
+{
+    *ret = (struct grant){0};
+    if (!token)
+        return error_set(err, ERR_INVALID_TOKEN, "the container token is missing");
+
+    struct bytes identifier = bytes_from_pb(token->identifier);
+    Pb__ContainerTokenIdentifier *fields =
+        PB_UNPACK(arena, container_token_identifier, identifier, err);
+    if (!fields)
+        return unreadable(err);
+
+    ret->container = container_id_from_pb(fields->container_id);
+    if (!key_verify(key, TOKEN_KIND_CONTAINER, identifier, bytes_from_pb(token->password)))
+        return error_set(err, ERR_INVALID_TOKEN,
+                         "the token for %s is forged, or signed with another cluster's key",
+                         container_label(ret->container).text);
+
+    ret->version = fields->version;
+    ret->size = resources_from_pb(fields->resource);
+    ret->user = fields->app_submitter ?: "";
+    ret->node = fields->nm_host_addr ?: "";
+    ret->expiry_ms = fields->expiry_time_stamp;
+    ret->rm_identifier = fields->rm_identifier;
+    ret->registration = fields->node_registration;
+    return 0;
+}
+
+Pb__Token *node_token_new(struct arena *arena, const struct key *key)
+{
+    struct bytes identifier = {(uint8_t *)TOKEN_KIND_NODE, strlen(TOKEN_KIND_NODE)};
+    return sign(arena, key, TOKEN_KIND_NODE, identifier, "");
+}

@@ -1,0 +1,3 @@
+add_subdirectory(enforce)
+add_subdirectory(runner)
+add_subdirectory(supervisor)

@@ -1,0 +1,116 @@
+/* Runs containers on this host: their directories, supervisors, limits and output. It knows
+ * nothing of versions, tokens or rmd. Every function is for the loop's thread, and events come
+ * from the loop later, never from within a call. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/base/address.h"
+#include "common/base/container.h"
+#include "common/base/ids.h"
+#include "common/base/memory.h"
+#include "common/loop/workers.h"
+
+enum enforcement {
+    ENFORCEMENT_AUTO,
+    ENFORCEMENT_CGROUPS,
+    ENFORCEMENT_SAMPLING
+};
+enum cpu_limit {
+    CPU_LIMIT_WEIGHT,
+    CPU_LIMIT_QUOTA
+};
+
+struct runner_settings {
+    struct address node;       /* as others reach it */
+    struct resources capacity; /* under quotas, its vcores stand for all the CPUs that nmd has */
+    const char *work_dir;
+    const char *log_dir;
+    int64_t log_retention_ms; /* from the end of the application */
+    enum enforcement enforcement;
+    enum cpu_limit cpu_limit;
+    int64_t kill_grace_ms;
+    bool allow_root;
+    const char *shared_user; /* runs the containers of users unknown to this host; may be NULL */
+    struct text_list inherited_environment;
+};
+
+struct variable {
+    const char *name, *value;
+};
+
+struct launch {
+    struct container_id id;
+    const char *user;
+    struct resources size;
+    struct text_list command;
+    const struct variable *environment;
+    size_t environment_count;
+    struct bytes tokens;             /* the content of the container's token file */
+    bool verbatim;                   /* as in the launch context */
+    const char *preferred_directory; /* likewise; may be NULL */
+};
+
+struct runner_events {
+    /* The command runs, within its limits. */
+    void (*started)(void *context, struct container_id id);
+    /* `err` is NULL if the target is enforced. Otherwise the old size stands, and the code is EBUSY
+     * if only the container's use is in the way, with a message that gives use and target. */
+    void (*resized)(void *context, struct container_id id, const struct error *err);
+    /* The last event of a container, started or not: no process or cgroup of it is left. */
+    void (*ended)(void *context, struct container_id id, int exit_status, const char *diagnostics);
+};
+
+struct runner;
+
+/* Blocks. Takes the work directory for itself, and ends and removes whatever an earlier nmd left
+ * there. `settings` and `events` must outlive the runner. */
+struct runner *runner_new(struct event_base *loop, struct workers *workers,
+                          const struct runner_settings *settings,
+                          const struct runner_events *events, void *context, struct error *err);
+
+/* Every container must have ended, and the workers must have been freed. */
+void runner_free(struct runner *runner);
+
+const char *
+runner_enforcement(const struct runner *runner); /* "cgroup v2", "cgroup v1", "sampling" */
+
+/* Copies `launch`. Leads to `started`, or straight to `ended` with EXIT_STATUS_LAUNCH_FAILED. */
+void runner_start(struct runner *runner, const struct launch *launch);
+
+/* Makes one try at a new size for a started container, and never kills it. Leads to `resized`,
+ * unless `ended` comes first. After EBUSY the container is told of the target, which stays pending
+ * until a later try succeeds or runner_withdraw_target() is called. */
+void runner_resize(struct runner *runner, struct container_id id, struct resources target);
+void runner_withdraw_target(struct runner *runner, struct container_id id);
+
+/* SIGTERM, and SIGKILL after the grace. These two may come at any time before `ended`. */
+void runner_stop(struct runner *runner, struct container_id id);
+void runner_signal(struct runner *runner, struct container_id id, enum container_signal signal);
+
+/* What the monitor last saw the container use, leaving out cache that can be dropped. */
+int64_t runner_memory_used_mb(const struct runner *runner, struct container_id id);
+
+/* Removes the application's files once its containers have ended, and its logs after a while. */
+void runner_finish_application(struct runner *runner, struct app_id app);
+
+enum output_stream {
+    OUTPUT_STDOUT,
+    OUTPUT_STDERR,
+    OUTPUT_STREAMS
+};
+
+struct output {
+    struct bytes data[OUTPUT_STREAMS];
+    bool finished; /* the container has ended and nothing is left to read */
+};
+
+/* Exactly one of `output` and `err` is NULL. */
+typedef void (*output_done)(void *context, const struct output *output, const struct error *err);
+
+/* Reads what a verbatim command wrote past the offsets, up to 1 MB of each stream, as soon as there
+ * is something, the container has ended or `wait_ms` has passed. It works for as long as the logs
+ * are kept, and a container that left none is finished. `done` runs exactly once. */
+void runner_read_output(struct runner *runner, struct container_id id,
+                        const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
+                        void *context);

@@ -1,0 +1,18 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# unit_test(NAME LIBRARY...) builds NAME_test.c and registers it with CTest.
+function(unit_test name)
+    add_executable(${name}_test ${name}_test.c)
+    target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+    target_link_libraries(${name}_test PRIVATE PkgConfig::cmocka ${ARGN})
+    set_target_properties(${name}_test PROPERTIES
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()
+
+add_subdirectory(common)
+add_subdirectory(rpc)
+add_subdirectory(rm)
+add_subdirectory(nm)
+add_subdirectory(runner)
+add_subdirectory(client)
