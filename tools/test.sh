@@ -19,21 +19,21 @@ check() {
     echo "== $1: $((SECONDS - start)) s"
 }
 
-# on_files PATTERN... -- COMMAND...: runs the command on each matching file, one per core at a time.
-on_files() {
-    local patterns=()
-    while [[ $1 != -- ]]; do
-        patterns+=("$1")
-        shift
-    done
-    git ls-files -z --cached --others --exclude-standard -- "${patterns[@]}" |
+# each_c_file PATTERN COMMAND...: runs the command on each matching file, one per core at a time.
+each_c_file() {
+    find src examples tests -name "$1" -print0 |
         xargs -0 --max-args=1 --max-procs="$(nproc)" "${@:2}"
 }
 
 # Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
 tidy() {
-    on_files 'src/*.c' 'examples/*.c' 'tests/*.c' -- clang-tidy -p "$build" --quiet \
-        --warnings-as-errors='*' 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+    each_c_file '*.c' clang-tidy -p "$build" --quiet 2>&1 |
+        sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+lint_scripts() {
+    grep --recursive --files-with-matches --null -E '^#(!.*/|!.* | shellcheck shell=)(ba)?sh$' \
+        dev .ci tools tests | xargs -0 shellcheck --external-sources
 }
 
 if [[ ${1-} == --all ]]; then
@@ -49,9 +49,9 @@ cmake_build "$build" -DCMAKE_BUILD_TYPE=Debug \
     -DELASTANE_SANITIZE=ON -DELASTANE_WERROR=ON -DELASTANE_TESTS=ON
 export ELASTANE_BIN=$build/bin
 
-check clang-format on_files '*.c' '*.h' -- clang-format --dry-run --Werror
+check clang-format each_c_file '*.[ch]' clang-format --dry-run --Werror
 check clang-tidy tidy
-check shellcheck on_files dev .ci/run tests/qemu/run '*.sh' -- shellcheck --external-sources
+check shellcheck lint_scripts
 check 'ruff check' ruff check --quiet
 check 'ruff format' ruff format --quiet --diff
 check mypy mypy

@@ -19,7 +19,6 @@ from tools.stock.daemons import Daemons
 
 RM_CLASS = "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"
 NM_CLASS = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
-JVM_OPTIONS = ("--add-opens=java.base/java.lang=ALL-UNNAMED",)  # For Guice, in the web servers.
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 START_TIMEOUT_S = 240
@@ -71,11 +70,12 @@ def claim(directory: Path) -> None:
         raise hadoop.SetupError(f"a cluster is already running in {directory}") from None
 
 
-def daemon_commands(class_path: str, layout: settings.Layout) -> dict[str, list[str]]:
-    commands = {"rmd": hadoop.java(class_path, *JVM_OPTIONS, RM_CLASS)}
+def daemon_commands(class_path: str, layout: settings.Layout, tuned: bool) -> dict[str, list[str]]:
+    options = settings.TUNED_JVM_OPTIONS if tuned else settings.JVM_OPTIONS
+    commands = {"rmd": hadoop.java(class_path, *options, RM_CLASS)}
     for name, properties in layout.node_properties.items():
         overrides = (f"-D{key}={value}" for key, value in properties.items())
-        commands[name] = hadoop.java(class_path, *JVM_OPTIONS, NM_CLASS, *overrides)
+        commands[name] = hadoop.java(class_path, *options, NM_CLASS, *overrides)
     return commands
 
 
@@ -112,7 +112,7 @@ def run(arguments: argparse.Namespace) -> None:
     class_path = f"{directory}:{hadoop.server_class_path(arguments.hadoop)}"
     shape = settings.Shape(arguments.nodes, arguments.memory, arguments.vcores, arguments.tuned)
     layout = settings.write(directory, shape)
-    commands = daemon_commands(class_path, layout)
+    commands = daemon_commands(class_path, layout, shape.tuned)
 
     homes = {"JAVA_HOME": str(hadoop.java_home()), "HADOOP_CONF_DIR": str(directory)}
     daemons = Daemons(directory, os.environ | homes)

@@ -21,9 +21,11 @@ QUEUES: Properties = {
     ),
 }
 
-TUNED: Properties = {
-    "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 1,
-}
+# The shortest heartbeat that stock accepts. Asynchronous scheduling gains nothing on top of it.
+TUNED: Properties = {"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 1}
+
+JVM_OPTIONS = ("--add-opens=java.base/java.lang=ALL-UNNAMED",)  # For Guice, in the web servers.
+TUNED_JVM_OPTIONS = (*JVM_OPTIONS, "-XX:+UseSerialGC", "-Xms1g")
 
 LOG4J = """\
 log4j.rootLogger={level},console

@@ -1,0 +1,47 @@
+import static org.junit.Assume.assumeFalse;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.junit.After;
+import org.junit.Rule;
+import org.junit.rules.TestName;
+import org.junit.rules.Timeout;
+
+/** The base of tests that need a cluster with one idle node of 4 GB and 4 vcores. */
+public abstract class ClusterTest {
+    /** How the nodes enforce sizes: "cgroup v1", "cgroup v2", "sampling", or "stock". */
+    static final String ENFORCEMENT = System.getProperty("enforcement");
+    static final String IDLE = "sleep 600";
+
+    /** Far shorter than a stock client's retries, so an error of a retried class fails a test. */
+    @Rule public final Timeout timeout = Timeout.seconds(120);
+    @Rule public final TestName name = new TestName();
+
+    final Client client = new Client(new YarnConfiguration());
+    private final List<Master> masters = new ArrayList<>();
+
+    static void onlyOnElastane(String why) {
+        assumeFalse(why, ENFORCEMENT.equals("stock"));
+    }
+
+    Master newMaster() throws Exception {
+        Master master = client.becomeMaster(name.getMethodName(), Await.POLITELY);
+        masters.add(master);
+        return master;
+    }
+
+    /** Leaves the node idle for the next test. */
+    @After
+    public void finishApplications() throws Exception {
+        try (client) {
+            for (Master master : masters) {
+                master.close();
+            }
+            Await.POLITELY.until(
+                    "the node to be idle",
+                    () -> client.yarn.getNodeReports().get(0).getNumContainers(),
+                    count -> count == 0);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+import java.io.IOException;
+import java.security.PrivilegedExceptionAction;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.ApplicationMasterProtocol;
+import org.apache.hadoop.yarn.api.protocolrecords.AllocateRequest;
+import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
+import org.apache.hadoop.yarn.api.records.Container;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.ContainerUpdateType;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.UpdateContainerRequest;
+import org.apache.hadoop.yarn.client.ClientRMProxy;
+import org.apache.hadoop.yarn.client.api.AMRMClient;
+import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+import org.apache.hadoop.yarn.client.api.NMClient;
+import org.apache.hadoop.yarn.client.api.NMTokenCache;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+
+/** An application master on the stock AMRMClient and NMClient that does one thing at a time. */
+final class Master implements AutoCloseable {
+    final AMRMClient<ContainerRequest> rm = AMRMClient.createAMRMClient();
+    final NMClient nm = NMClient.createNMClient();
+    /** The largest container on offer. */
+    final Resource maximum;
+
+    private final UserGroupInformation user = UserGroupInformation.getCurrentUser();
+    private final Await await;
+    private int responseId;
+    private String finalMessage = "";
+
+    /** Registers, with the current user's token. */
+    Master(Configuration configuration, Await await) throws IOException, YarnException {
+        this.await = await;
+        // The default cache is shared by the whole JVM, which may hold several masters.
+        var tokens = new NMTokenCache();
+        rm.setNMTokenCache(tokens);
+        nm.setNMTokenCache(tokens);
+        for (var service : List.of(rm, nm)) {
+            service.init(configuration);
+            service.start();
+        }
+        maximum = rm.registerApplicationMaster("", -1, "").getMaximumResourceCapability();
+    }
+
+    static UpdateContainerRequest change(
+            Container container, ContainerUpdateType type, Resource target) {
+        return UpdateContainerRequest.newInstance(
+                container.getVersion(), container.getId(), type, target, null);
+    }
+
+    Container obtain(Resource size) throws Exception {
+        var request = new ContainerRequest(size, null, null, Priority.newInstance(1));
+        rm.addContainerRequest(request);
+        Container container = next("a container", AllocateResponse::getAllocatedContainers);
+        rm.removeContainerRequest(request);
+        return container;
+    }
+
+    Container run(Resource size, String command) throws Exception {
+        Container container = obtain(size);
+        nm.startContainer(container, Client.command(command, Map.of()));
+        return container;
+    }
+
+    /** Returns once the node shows the new size. */
+    Container grow(Container container, Resource target) throws Exception {
+        Container grown = negotiate(container, ContainerUpdateType.INCREASE_RESOURCE, target);
+        nm.updateContainerResource(grown);
+        return awaitSize(grown);
+    }
+
+    /** Leaves it to the ResourceManager to tell the node, and returns once the node shows it. */
+    Container shrink(Container container, Resource target) throws Exception {
+        return awaitSize(negotiate(container, ContainerUpdateType.DECREASE_RESOURCE, target));
+    }
+
+    /** Like shrink, but also takes the new token to the node. */
+    Container shrinkWithToken(Container container, Resource target) throws Exception {
+        Container shrunk = negotiate(container, ContainerUpdateType.DECREASE_RESOURCE, target);
+        try {
+            nm.updateContainerResource(shrunk);
+        } catch (YarnException refusal) {
+            // A stock node refuses the token if a heartbeat has brought the same version first.
+            if (!refusal.getMessage().contains(">= requested version")) {
+                throw refusal;
+            }
+        }
+        return awaitSize(shrunk);
+    }
+
+    /** Asks the ResourceManager for a change, and returns the container as it is granted. */
+    Container negotiate(Container container, ContainerUpdateType type, Resource target)
+            throws Exception {
+        rm.requestContainerUpdate(container, change(container, type, target));
+        return next("an update", AllocateResponse::getUpdatedContainers).getContainer();
+    }
+
+    Container awaitSize(Container container) throws Exception {
+        await.until(
+                "the node to show " + container.getResource(),
+                () -> status(container).getCapability(),
+                container.getResource()::equals);
+        return container;
+    }
+
+    ContainerStatus status(Container container) throws IOException, YarnException {
+        return nm.getContainerStatus(container.getId(), container.getNodeId());
+    }
+
+    ContainerStatus awaitCompletion() throws Exception {
+        return next("a container to end", AllocateResponse::getCompletedContainersStatuses);
+    }
+
+    /** Calls allocate until a reply has news of the given kind, and returns the first piece. */
+    <T> T next(String what, Function<AllocateResponse, List<T>> kind) throws Exception {
+        return await.until(what, () -> kind.apply(allocate()), news -> !news.isEmpty()).get(0);
+    }
+
+    private AllocateResponse allocate() throws IOException, YarnException {
+        AllocateResponse response = rm.allocate(0);
+        responseId = response.getResponseId();
+        if (!response.getUpdateErrors().isEmpty()) {
+            throw new YarnException("a change is refused: " + response.getUpdateErrors());
+        }
+        return response;
+    }
+
+    /**
+     * Sends changes in one allocate call, past AMRMClient and its checks. AMRMClient is then out of
+     * step, so only this method may allocate from here on.
+     */
+    AllocateResponse allocateUnchecked(UpdateContainerRequest... changes) throws Exception {
+        var request = AllocateRequest.newBuilder()
+                .responseId(responseId)
+                .updateRequests(List.of(changes))
+                .build();
+        PrivilegedExceptionAction<ApplicationMasterProtocol> connect =
+                () -> ClientRMProxy.createRMProxy(rm.getConfig(), ApplicationMasterProtocol.class);
+        AllocateResponse response = user.doAs(connect).allocate(request);
+        responseId = response.getResponseId();
+        return response;
+    }
+
+    void setFinalMessage(String message) {
+        finalMessage = message;
+    }
+
+    /** Stops the containers and ends the application as a success. */
+    @Override
+    public void close() throws IOException, YarnException {
+        try (rm) {
+            nm.close();
+            rm.unregisterApplicationMaster(FinalApplicationStatus.SUCCEEDED, finalMessage, "");
+        }
+    }
+}

@@ -1,0 +1,37 @@
+"""Runs the JUnit tests in java/, which use only Hadoop's own clients, against both clusters.
+
+Passing on stock shows that the tests expect what Hadoop really does.
+"""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tools import cluster, hadoop
+
+SOURCES = sorted(Path(__file__).with_name("java").glob("*.java"))
+SUITES = ["ResizeTest", "BadChangeTest", "ApplicationTest", "ErrorTest"]
+SHAPE = ["--nodes", "1", "--memory", "4g", "--vcores", "4"]
+
+
+@pytest.fixture(scope="module", params=["elastane", "stock"])
+def junit(request, tmp_path_factory):
+    """The command that runs a suite against a running cluster."""
+    class_path = hadoop.client_class_path(SOURCES)
+    is_stock = request.param == "stock"
+    command = cluster.STOCK if is_stock else cluster.ELASTANE
+    with cluster.running(command, tmp_path_factory.mktemp(request.param), *SHAPE) as running:
+        mode = "stock" if is_stock else re.search("cgroup v[12]|sampling", running.ready_line)[0]
+        yield hadoop.java(
+            f"{running.directory}:{class_path}",
+            "-XX:TieredStopAtLevel=1",
+            f"-Denforcement={mode}",
+            "org.junit.runner.JUnitCore",
+        )
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_suite_passes(junit, suite):
+    assert subprocess.run([*junit, suite], timeout=900).returncode == 0
