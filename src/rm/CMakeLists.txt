@@ -1,0 +1,16 @@
+add_library(rm_core STATIC
+    core/rm.c
+    core/model/application.c core/model/container.c core/model/mailbox.c core/model/master.c
+    core/model/node.c
+    core/resize/check.c core/resize/resize.c
+    core/sched/explain.c core/sched/fit_index.c core/sched/scheduler.c)
+target_link_libraries(rm_core PUBLIC base)
+
+add_library(rm_access STATIC access.c network.c)
+target_link_libraries(rm_access PUBLIC rpc)
+
+add_executable(rmd
+    main.c rmd.c settings.c
+    service/admin.c service/client.c service/client_applications.c service/client_containers.c
+    service/master.c service/records.c service/tracker.c)
+target_link_libraries(rmd PRIVATE rm_core rm_access)

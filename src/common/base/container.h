@@ -1,6 +1,7 @@
 /* What both daemons and the client say about a container. */
 #pragma once
 
+#include "common/base/ids.h"
 #include "common/base/resources.h"
 
 /* YARN's exit statuses. Zero and above are the process's own: 128 + N after signal N. */
@@ -14,11 +15,25 @@ enum exit_status {
     EXIT_STATUS_APPLICATION_ENDED = -107,
 };
 
+#define RESIZING_IS_OFF "container resizing is turned off (rmd's resize-enabled setting)"
+
 /* The values are YARN's SignalContainerCommand. */
 enum container_signal {
     SIGNAL_THREAD_DUMP = 1,
     SIGNAL_TERMINATE,
     SIGNAL_KILL
+};
+
+/* What a container token says. */
+struct grant {
+    struct container_id container;
+    int32_t version;
+    struct resources size;
+    const char *user;
+    const char *node; /* host:port */
+    int64_t expiry_ms;
+    int64_t rm_identifier;
+    int64_t registration; /* of the node */
 };
 
 /* A node's own account of its containers. */

@@ -24,6 +24,24 @@ struct resources resources_from_pb(const Pb__Resource *resource)
     return resource ? (struct resources){resource->memory, resource->virtual_cores} : NO_RESOURCES;
 }
 
+struct node_metrics node_metrics_from_pb(const Pb__NodeMetrics *metrics)
+{
+    if (!metrics)
+        return (struct node_metrics){0};
+    return (struct node_metrics){resources_from_pb(metrics->enforced), metrics->memory_used_mb,
+                                 metrics->grows, metrics->shrinks, metrics->refusals};
+}
+
+int signal_from_pb(Pb__SignalContainerCommand command, enum container_signal *ret,
+                   struct error *err)
+{
+    enum container_signal signal = (enum container_signal)command;
+    if (signal < SIGNAL_THREAD_DUMP || signal > SIGNAL_KILL)
+        return error_set(err, EINVAL, "%d is not a signal command", (int)command);
+    *ret = signal;
+    return 0;
+}
+
 int address_from_pb(const Pb__NodeId *id, struct address *ret, struct error *err)
 {
     if (!id || !id->host)
@@ -71,6 +89,17 @@ Pb__NodeId *address_to_pb(struct arena *arena, const struct address *address)
     return record;
 }
 
+Pb__NodeMetrics *node_metrics_to_pb(struct arena *arena, const struct node_metrics *metrics)
+{
+    Pb__NodeMetrics *record = PB_NEW(arena, node_metrics);
+    record->enforced = resources_to_pb(arena, metrics->enforced);
+    record->memory_used_mb = metrics->memory_used_mb;
+    record->grows = metrics->grows;
+    record->shrinks = metrics->shrinks;
+    record->refusals = metrics->refusals;
+    return record;
+}
+
 Pb__Priority *priority_to_pb(struct arena *arena, int32_t priority)
 {
     Pb__Priority *record = PB_NEW(arena, priority);
@@ -86,4 +115,16 @@ Pb__Container *sized_container_to_pb(struct arena *arena, struct container_id id
     record->resource = resources_to_pb(arena, size);
     PB_SET(record, version, version);
     return record;
+}
+
+Pb__ContainerStatus *container_status_to_pb(struct arena *arena, struct container_id id,
+                                            Pb__ContainerState state, int exit_status,
+                                            const char *diagnostics)
+{
+    Pb__ContainerStatus *status = PB_NEW(arena, container_status);
+    status->container_id = container_id_to_pb(arena, id);
+    PB_SET(status, state, state);
+    PB_SET(status, exit_status, exit_status);
+    status->diagnostics = (char *)diagnostics ?: "";
+    return status;
 }

@@ -101,6 +101,14 @@ int container_token_read(struct arena *arena, const struct key *key, const Pb__T
     return 0;
 }
 
+struct container_id container_token_subject(struct arena *arena, const Pb__Token *token)
+{
+    struct error err;
+    Pb__ContainerTokenIdentifier *fields =
+        PB_UNPACK(arena, container_token_identifier, bytes_from_pb(token->identifier), &err);
+    return container_id_from_pb(fields ? fields->container_id : NULL);
+}
+
 Pb__Token *node_token_new(struct arena *arena, const struct key *key)
 {
     struct bytes identifier = {(uint8_t *)TOKEN_KIND_NODE, strlen(TOKEN_KIND_NODE)};

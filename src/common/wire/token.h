@@ -9,18 +9,6 @@
 #define TOKEN_KIND_CONTAINER "ContainerToken"
 #define TOKEN_KIND_NODE "ElastaneNode" /* nmd to rmd: proof that it holds the cluster key */
 
-/* What a container token says. */
-struct grant {
-    struct container_id container;
-    int32_t version;
-    struct resources size;
-    const char *user;
-    const char *node; /* host:port */
-    int64_t expiry_ms;
-    int64_t rm_identifier;
-    int64_t registration; /* of the node */
-};
-
 Pb__Token *master_token_new(struct arena *arena, const struct key *key, struct attempt_id attempt);
 Pb__Token *nm_token_new(struct arena *arena, const struct key *key, struct attempt_id attempt,
                         const char *user, const struct address *node);
@@ -38,3 +26,6 @@ int nm_token_read(struct arena *arena, struct bytes identifier, struct attempt_i
  * that the refusal can name it. */
 int container_token_read(struct arena *arena, const struct key *key, const Pb__Token *token,
                          struct grant *ret, struct error *err);
+
+/* The container that a token names, on trust; zeroes if it cannot be read. */
+struct container_id container_token_subject(struct arena *arena, const Pb__Token *token);

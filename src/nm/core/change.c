@@ -1,0 +1,303 @@
+#include "nm/core/change.h"
+
+#include "common/base/units.h"
+#include "nm/core/lifecycle.h"
+#include "nm/core/report.h"
+
+#define SUPERSEDED "a later change has superseded this one"
+
+/* A worker that obliges is noticed quickly, and one that does not costs little. */
+enum {
+    FIRST_PAUSE_MS = 1,
+    LONGEST_PAUSE_MS = 50
+};
+
+struct change {
+    struct nm_container *container;
+    enum change_kind {
+        CHANGE_ISSUED,
+        CHANGE_EXPIRY,
+        CHANGE_DIRECT
+    } kind;
+    int32_t version;
+    struct resources target;
+    VECTOR(void *) tickets;
+
+    enum {
+        CHANGE_READY,
+        CHANGE_TRYING,
+        CHANGE_PAUSED
+    } state;
+    char *obstacle; /* what the last try ran into */
+    int64_t deadline_ms, retry_ms, pause_ms;
+    TAILQ_ENTRY(change) link; /* in nm->waiting_shrinks while paused */
+};
+
+static void answer(struct nm *nm, struct container_id id, void *ticket, const char *refusal)
+{
+    if (ticket)
+        nm_emit(nm, (struct nm_effect){.kind = NM_ANSWER,
+                                       .id = id,
+                                       .data = ticket,
+                                       .reason = refusal ? xstrdup(refusal) : NULL});
+}
+
+static void resume(struct nm *nm, struct change *change)
+{
+    if (change->state == CHANGE_PAUSED)
+        TAILQ_REMOVE(&nm->waiting_shrinks, change, link);
+    change->state = CHANGE_READY;
+}
+
+static void close_change(struct nm *nm, struct change *change, const char *refusal)
+{
+    resume(nm, change);
+    nm->metrics.refusals += refusal != NULL;
+    VECTOR_FOREACH(ticket, &change->tickets)
+        answer(nm, change->container->id, *ticket, refusal);
+    VECTOR_CLEAR(&change->tickets);
+    free(change->obstacle);
+    free(change);
+}
+
+static enum size_news set_size(struct nm *nm, struct nm_container *container, struct resources size)
+{
+    struct resources before = TAKE_LEAVING(container->size, size);
+    bool grew = resources_fit(before, size);
+    if (nm_is_live(container) && !resources_equal(before, size)) {
+        nm->metrics.enforced =
+            resources_add(resources_subtract(nm->metrics.enforced, before), size);
+        *(grew ? &nm->metrics.grows : &nm->metrics.shrinks) += 1;
+    }
+    return grew ? SIZE_INCREASED : SIZE_DECREASED;
+}
+
+static void complete(struct nm *nm, struct nm_container *container)
+{
+    struct change *change = TAKE(container->change);
+    enum size_news news = set_size(nm, container, change->target);
+    if (change->kind != CHANGE_DIRECT) {
+        container->version = change->version;
+        replace_text(&container->refusal, NULL);
+    } else if (container->size_news == SIZE_REFUSED) {
+        news = SIZE_REFUSED; /* rmd has yet to hear that of this version */
+    }
+    report_size(nm, container, news);
+    close_change(nm, change, NULL);
+}
+
+static void refuse(struct nm *nm, struct nm_container *container, const char *reason)
+{
+    struct change *change = TAKE(container->change);
+    if (change->obstacle && container->phase == PHASE_RUNNING)
+        nm_emit(nm, (struct nm_effect){.kind = NM_WITHDRAW_TARGET, .id = container->id});
+    if (change->kind != CHANGE_DIRECT) {
+        container->version = change->version;
+        replace_text(&container->refusal, reason);
+        report_size(nm, container, SIZE_REFUSED);
+    }
+    close_change(nm, change, reason);
+}
+
+static int check_decrease(const struct nm_container *container, struct resources target,
+                          struct error *err)
+{
+    if (!resources_fit(NO_RESOURCES, target) || !resources_fit(target, container->size))
+        return error_set(err, ERR_REFUSED, "a decrease to %s does not fit in the current size, %s",
+                         resources_label(target).text, resources_label(container->size).text);
+    return 0;
+}
+
+/* Returns false if the current change has to wait. */
+static bool step(struct nm *nm, struct nm_container *container)
+{
+    struct change *change = container->change;
+    if (change->kind == CHANGE_EXPIRY)
+        change->target = container->size;
+
+    struct error err;
+    if (change->state == CHANGE_TRYING && container->phase != PHASE_ENDED)
+        return false;
+    if (container->stop_reason || container->phase == PHASE_ENDED)
+        refuse(nm, container, "the container is ending");
+    else if (container->next_change)
+        refuse(nm, container, SUPERSEDED);
+    else if (change->kind == CHANGE_DIRECT && check_decrease(container, change->target, &err) < 0)
+        refuse(nm, container, err.message); /* the change before it went further */
+    else if (container->phase == PHASE_NEW || resources_equal(change->target, container->size))
+        complete(nm, container);
+    else if (container->phase == PHASE_RUNNING && change->state == CHANGE_READY) {
+        change->state = CHANGE_TRYING;
+        nm_emit(nm, (struct nm_effect){
+                        .kind = NM_TRY_RESIZE, .id = container->id, .size = change->target});
+    }
+    return !container->change;
+}
+
+void change_proceed(struct nm *nm, struct nm_container *container)
+{
+    do {
+        if (!container->change)
+            container->change = TAKE(container->next_change);
+    } while (container->change && step(nm, container));
+}
+
+static void join(struct change *change, void *ticket)
+{
+    if (ticket)
+        VECTOR_PUSH(&change->tickets, ticket);
+}
+
+static void enqueue(struct nm *nm, struct nm_container *container, enum change_kind kind,
+                    int32_t version, struct resources target, void *ticket)
+{
+    if (container->next_change)
+        close_change(nm, container->next_change, SUPERSEDED);
+    struct change *change = container->next_change = NEW(struct change);
+    *change = (struct change){.container = container,
+                              .kind = kind,
+                              .version = version,
+                              .target = target,
+                              .deadline_ms = nm->now.steady_ms + nm->shrink_timeout_ms,
+                              .pause_ms = FIRST_PAUSE_MS};
+    join(change, ticket);
+    change_proceed(nm, container);
+}
+
+static struct change *latest_change(const struct nm_container *container)
+{
+    return container->next_change ?: container->change;
+}
+
+static int32_t latest_version(const struct nm_container *container)
+{
+    const struct change *latest = latest_change(container);
+    return latest ? latest->version : container->version;
+}
+
+static int check_not_ending(const struct nm_container *container, struct error *err)
+{
+    if (container->stop_reason || container->phase == PHASE_ENDED)
+        return error_set(err, ERR_REFUSED, "%s has ended, or is ending",
+                         container_label(container->id).text);
+    return 0;
+}
+
+int nm_resize(struct nm *nm, struct container_id id, int32_t version, struct resources target,
+              void *ticket, struct error *err)
+{
+    struct nm_container *container = nm_find_or_add(nm, id);
+    struct change *latest = latest_change(container);
+    if (check_not_ending(container, err) < 0)
+        return -1;
+    if (version < latest_version(container))
+        return error_set(err, ERR_REFUSED, "version %d is superseded by version %d", version,
+                         latest_version(container));
+
+    if (version > latest_version(container)) {
+        enqueue(nm, container, CHANGE_ISSUED, version, target, ticket);
+    } else if (latest && latest->kind != CHANGE_DIRECT) {
+        join(latest, ticket);
+    } else if (resources_equal(target, container->size)) {
+        answer(nm, id, ticket, NULL);
+    } else {
+        return error_set(err, ERR_REFUSED, "version %d is used up: %s", version,
+                         container->refusal ?: "a decrease has superseded it");
+    }
+    return 0;
+}
+
+int nm_decrease(struct nm *nm, struct container_id id, int32_t version, struct resources target,
+                void *ticket, struct error *err)
+{
+    struct nm_container *container = nm_find(nm, id);
+    if (!nm->membership.resize_enabled)
+        return error_set(err, ERR_REFUSED, RESIZING_IS_OFF);
+    if (!container || container->phase == PHASE_NEW)
+        return error_set(err, ERR_NO_SUCH_CONTAINER, "%s has not been started on this node",
+                         container_label(id).text);
+    if (check_not_ending(container, err) < 0)
+        return -1;
+    if (latest_version(container) != container->version)
+        return error_set(err, ERR_REFUSED, "the change to version %d is still under way",
+                         latest_version(container));
+    if (version != container->version)
+        return error_set(err, ERR_REFUSED, "the container is at version %d, not %d",
+                         container->version, version);
+    if (check_decrease(container, target, err) < 0)
+        return -1;
+
+    target = resources_min(resources_round_up(target, nm->membership.step), container->size);
+    struct change *latest = latest_change(container);
+    if (resources_equal(target, container->size))
+        answer(nm, id, ticket, NULL);
+    else if (latest && resources_equal(target, latest->target))
+        join(latest, ticket);
+    else
+        enqueue(nm, container, CHANGE_DIRECT, version, target, ticket);
+    return 0;
+}
+
+void nm_expire_grant(struct nm *nm, struct container_id id, int32_t version)
+{
+    struct nm_container *container = nm_find_or_add(nm, id);
+    if (container->phase == PHASE_NEW)
+        nm_stop(nm, id, EXIT_STATUS_ABORTED, "it was not started before its grant expired");
+    else if (container->phase != PHASE_ENDED && version > latest_version(container))
+        enqueue(nm, container, CHANGE_EXPIRY, version, container->size, NULL);
+}
+
+static void pause_change(struct nm *nm, struct change *change)
+{
+    change->state = CHANGE_PAUSED;
+    change->retry_ms = MIN(nm->now.steady_ms + change->pause_ms, change->deadline_ms);
+    change->pause_ms = MIN(change->pause_ms * 2, LONGEST_PAUSE_MS);
+    TAILQ_INSERT_TAIL(&nm->waiting_shrinks, change, link);
+}
+
+void nm_resize_tried(struct nm *nm, struct container_id id, const struct error *err)
+{
+    struct nm_container *container = nm_find(nm, id);
+    struct change *change = container->change;
+    if (!err) {
+        complete(nm, container);
+    } else if (err->code != EBUSY) {
+        refuse(nm, container, err->message);
+    } else {
+        replace_text(&change->obstacle, err->message);
+        if (nm->now.steady_ms < change->deadline_ms) {
+            pause_change(nm, change);
+        } else {
+            AUTO_FREE char *reason =
+                xasprintf("the shrink gave up after %s: %s",
+                          duration_label(nm->shrink_timeout_ms).text, err->message);
+            refuse(nm, container, reason);
+        }
+    }
+    change_proceed(nm, container);
+}
+
+const char *nm_resize_obstacle(const struct nm_container *container)
+{
+    return container->change ? container->change->obstacle : NULL;
+}
+
+void changes_retry(struct nm *nm)
+{
+    struct change *change, *next;
+    TAILQ_FOREACH_SAFE(change, &nm->waiting_shrinks, link, next) {
+        if (change->retry_ms <= nm->now.steady_ms) {
+            resume(nm, change);
+            change_proceed(nm, change->container);
+        }
+    }
+}
+
+int64_t changes_next_retry(const struct nm *nm)
+{
+    int64_t next_ms = NEVER;
+    const struct change *change;
+    TAILQ_FOREACH(change, &nm->waiting_shrinks, link)
+        next_ms = MIN(next_ms, change->retry_ms);
+    return next_ms;
+}

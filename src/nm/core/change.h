@@ -1,0 +1,32 @@
+/* The one path that every resize takes through nmd. A container makes one change at a time, and a
+ * later change takes the place of a shrink that is still waiting.
+ *
+ * A request that returns 0 has its ticket, unless that is NULL, answered once by an NM_ANSWER. */
+#pragma once
+
+#include "nm/core/nm.h"
+
+/* A version from rmd, by a master's token or by order. */
+int nm_resize(struct nm *nm, struct container_id id, int32_t version, struct resources target,
+              void *ticket, struct error *err);
+
+/* A shrink that a master makes here. It names the current version, and keeps it. */
+int nm_decrease(struct nm *nm, struct container_id id, int32_t version, struct resources target,
+                void *ticket, struct error *err);
+
+/* rmd's order after a token went unused: take `version` at the present size, which voids the token,
+ * or end the container if it has not started. */
+void nm_expire_grant(struct nm *nm, struct container_id id, int32_t version);
+
+/* The outcome of NM_TRY_RESIZE: NULL, or why not. After EBUSY it is tried until the deadline. */
+void nm_resize_tried(struct nm *nm, struct container_id id, const struct error *err);
+
+/* What the container's shrink is waiting for, or NULL. */
+const char *nm_resize_obstacle(const struct nm_container *container);
+
+/* ---- For the rest of the core ---- */
+
+/* Takes the container's changes as far as they can go now. */
+void change_proceed(struct nm *nm, struct nm_container *container);
+void changes_retry(struct nm *nm);
+int64_t changes_next_retry(const struct nm *nm);

@@ -1,0 +1,76 @@
+#include "nm/core/lifecycle.h"
+
+#include "nm/core/change.h"
+#include "nm/core/report.h"
+
+int nm_start(struct nm *nm, const struct grant *grant, void *launch, struct error *err)
+{
+    if (nm_check_grant(nm, grant, err) < 0)
+        return -1;
+    struct nm_container *container = nm_find_or_add(nm, grant->container);
+    if (container->was_launched)
+        return 0;
+    if (container->phase == PHASE_ENDED)
+        return error_set(err, ERR_REFUSED, "%s cannot start: %s",
+                         container_label(container->id).text, container->diagnostics);
+
+    /* An older token still starts the container, but at the newest size. */
+    if (grant->version > container->version) {
+        container->version = grant->version;
+        container->size = grant->size;
+        if (grant->version > 0)
+            report_size(nm, container, SIZE_INCREASED);
+    }
+    container->phase = PHASE_STARTING;
+    container->was_launched = true;
+    TAILQ_INSERT_TAIL(&nm->live, container, live_link);
+    nm->metrics.enforced = resources_add(nm->metrics.enforced, container->size);
+    nm_note_application(nm, container->id.attempt.app);
+    nm_emit(nm, (struct nm_effect){NM_START, container->id, container->size, .data = launch});
+    return 0;
+}
+
+void nm_stop(struct nm *nm, struct container_id id, enum exit_status status, const char *reason)
+{
+    struct nm_container *container = nm_find_or_add(nm, id);
+    if (container->stop_reason || container->phase == PHASE_ENDED)
+        return;
+    container->stop_reason = reason;
+    container->exit_status = status;
+    if (container->phase == PHASE_NEW) {
+        nm_ended(nm, id, status, reason);
+        return;
+    }
+    change_proceed(nm, container);
+    nm_emit(nm, (struct nm_effect){.kind = NM_STOP, .id = id});
+}
+
+void nm_signal(struct nm *nm, struct container_id id, enum container_signal signal)
+{
+    const struct nm_container *container = nm_find(nm, id);
+    if (container && nm_is_live(container))
+        nm_emit(nm, (struct nm_effect){.kind = NM_SIGNAL, .id = id, .signal = signal});
+}
+
+void nm_started(struct nm *nm, struct container_id id)
+{
+    struct nm_container *container = nm_find(nm, id);
+    container->phase = PHASE_RUNNING;
+    report_change(nm, container);
+    change_proceed(nm, container);
+}
+
+void nm_ended(struct nm *nm, struct container_id id, int exit_status, const char *diagnostics)
+{
+    struct nm_container *container = nm_find(nm, id);
+    if (nm_is_live(container)) {
+        TAILQ_REMOVE(&nm->live, container, live_link);
+        nm->metrics.enforced = resources_subtract(nm->metrics.enforced, container->size);
+    }
+    container->phase = PHASE_ENDED;
+    if (!container->stop_reason)
+        container->exit_status = exit_status;
+    container->diagnostics = xstrdup(container->stop_reason ?: diagnostics);
+    change_proceed(nm, container);
+    report_change(nm, container);
+}

@@ -1,0 +1,212 @@
+#include "nm/heartbeat.h"
+
+#include "common/loop/clock.h"
+#include "common/rpc/client.h"
+#include "common/rpc/waitlist.h"
+#include "common/wire/protocols.h"
+#include "common/wire/token.h"
+#include "nm/core/report.h"
+#include "nm/tracker_messages.h"
+
+enum {
+    CALL_TIMEOUT_MS = 10000,
+    SIGN_OFF_TIMEOUT_MS = 1000,
+    FIRST_RETRY_MS = 10,
+    LONGEST_RETRY_MS = 1000,
+};
+
+struct heartbeat {
+    struct nmd *nmd;
+    struct rpc_client *client;
+    struct event *timer;
+
+    bool is_calling; /* anything but the poll; one at a time */
+    bool is_polling;
+    bool is_signing_off;
+    int64_t polled_registration;
+    int32_t response_id;
+
+    int64_t next_routine_ms; /* when to report although nothing has changed */
+    int64_t interval_ms;
+    int64_t retry_ms, retry_pause_ms; /* the pause is 0 while rmd answers */
+};
+
+static void call(struct heartbeat *heartbeat, const char *method, const ProtobufCMessage *message,
+                 const ProtobufCMessageDescriptor *response, rpc_done done)
+{
+    heartbeat->is_calling = true;
+    struct rpc_request request = {method, message, response,
+                                  heartbeat->is_signing_off ? SIGN_OFF_TIMEOUT_MS
+                                                            : CALL_TIMEOUT_MS};
+    rpc_client_call(heartbeat->client, &request, done, heartbeat);
+}
+
+/* Returns whether rmd answered. Each spell of silence is logged once. */
+static bool note_outcome(struct heartbeat *heartbeat, const struct error *err)
+{
+    if (!err) {
+        if (TAKE_LEAVING(heartbeat->retry_pause_ms, 0))
+            log_info("rmd answers");
+        return true;
+    }
+    if (!heartbeat->retry_pause_ms)
+        log_warning("will keep trying to reach rmd: %s", err->message);
+    heartbeat->retry_pause_ms =
+        MIN(MAX(2 * heartbeat->retry_pause_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+    heartbeat->retry_ms = heartbeat->nmd->core->now.steady_ms + heartbeat->retry_pause_ms;
+    return false;
+}
+
+static void on_registered(void *context, const void *reply, const struct error *err)
+{
+    struct heartbeat *heartbeat = context;
+    struct nm *core = heartbeat->nmd->core;
+    nmd_begin_event(heartbeat->nmd);
+    heartbeat->is_calling = false;
+    if (note_outcome(heartbeat, err) && !heartbeat->is_signing_off) {
+        nm_join(core, membership_from_pb(reply));
+        heartbeat->response_id = 0;
+        heartbeat->next_routine_ms = core->now.steady_ms;
+        log_info("registered with rmd");
+    }
+    nmd_end_event(heartbeat->nmd);
+}
+
+/* Returns whether the node is still registered. */
+static bool obey(struct heartbeat *heartbeat, struct arena *arena,
+                 const Pb__NodeHeartbeatResponse *response)
+{
+    struct nm *core = heartbeat->nmd->core;
+    if (!core->membership.registration)
+        return false;
+    if (response->node_action != PB__NODE_ACTION__NORMAL) {
+        log_warning("ending every container to register again: %s",
+                    response->diagnostics_message ?: "");
+        nm_leave(core, "rmd has lost track of its node");
+        return false;
+    }
+    obey_orders(heartbeat->nmd, arena, response);
+    return true;
+}
+
+static void on_reported(void *context, const void *reply, const struct error *err)
+{
+    struct heartbeat *heartbeat = context;
+    const Pb__NodeHeartbeatResponse *response = reply;
+    AUTO_ARENA struct arena arena = {0};
+    nmd_begin_event(heartbeat->nmd);
+    heartbeat->is_calling = false;
+    if (note_outcome(heartbeat, err) && obey(heartbeat, &arena, response)) {
+        heartbeat->response_id = response->response_id;
+        heartbeat->next_routine_ms += response->next_heart_beat_interval - heartbeat->interval_ms;
+        heartbeat->interval_ms = response->next_heart_beat_interval;
+    }
+    nmd_end_event(heartbeat->nmd);
+}
+
+static void on_orders(void *context, const void *reply, const struct error *err)
+{
+    struct heartbeat *heartbeat = context;
+    AUTO_ARENA struct arena arena = {0};
+    nmd_begin_event(heartbeat->nmd);
+    heartbeat->is_polling = false;
+    if (note_outcome(heartbeat, err) &&
+        heartbeat->polled_registration == heartbeat->nmd->core->membership.registration)
+        obey(heartbeat, &arena, reply);
+    nmd_end_event(heartbeat->nmd);
+}
+
+static void on_signed_off(void *context, UNUSED const void *reply, UNUSED const struct error *err)
+{
+    struct heartbeat *heartbeat = context;
+    event_base_loopbreak(heartbeat->nmd->loop);
+}
+
+static void poll_for_orders(struct heartbeat *heartbeat, struct arena *arena)
+{
+    heartbeat->is_polling = true;
+    heartbeat->polled_registration = heartbeat->nmd->core->membership.registration;
+    struct rpc_request request = {
+        "awaitOrders", &orders_request(arena, heartbeat->nmd, WAIT_MS_MAX)->base,
+        &pb__node_heartbeat_response__descriptor, WAIT_MS_MAX + CALL_TIMEOUT_MS};
+    rpc_client_call(heartbeat->client, &request, on_orders, heartbeat);
+}
+
+static void report_if_due(struct heartbeat *heartbeat, struct arena *arena)
+{
+    struct nm *core = heartbeat->nmd->core;
+    bool is_routine = core->now.steady_ms >= heartbeat->next_routine_ms;
+    if (!is_routine && TAILQ_EMPTY(&core->unreported))
+        return;
+    if (is_routine)
+        heartbeat->next_routine_ms = core->now.steady_ms + heartbeat->interval_ms;
+    call(heartbeat, "nodeHeartbeat",
+         &heartbeat_request(arena, heartbeat->nmd, heartbeat->response_id, is_routine)->base,
+         &pb__node_heartbeat_response__descriptor, on_reported);
+    nm_reports_sent(core);
+}
+
+/* rmd frees a node's room when it leaves or registers again, so it must be empty first. */
+static void join_or_leave(struct heartbeat *heartbeat, struct arena *arena)
+{
+    if (heartbeat->is_signing_off)
+        call(heartbeat, "unRegisterNodeManager", &sign_off_request(arena, heartbeat->nmd)->base,
+             &pb__empty__descriptor, on_signed_off);
+    else
+        call(heartbeat, "registerNodeManager", &registration_request(arena, heartbeat->nmd)->base,
+             &pb__register_node_manager_response__descriptor, on_registered);
+}
+
+void heartbeat_poke(struct heartbeat *heartbeat)
+{
+    const struct nm *core = heartbeat->nmd->core;
+    if (core->now.steady_ms < heartbeat->retry_ms && !heartbeat->is_signing_off) {
+        timer_set_deadline(heartbeat->timer, heartbeat->retry_ms);
+        return;
+    }
+
+    AUTO_ARENA struct arena arena = {0};
+    if (!core->membership.registration) {
+        if (!heartbeat->is_calling && TAILQ_EMPTY(&core->live))
+            join_or_leave(heartbeat, &arena);
+        return;
+    }
+    if (!heartbeat->is_calling)
+        report_if_due(heartbeat, &arena);
+    if (!heartbeat->is_polling)
+        poll_for_orders(heartbeat, &arena);
+    timer_set_deadline(heartbeat->timer,
+                       heartbeat->is_calling ? NEVER : heartbeat->next_routine_ms);
+}
+
+void heartbeat_sign_off(struct heartbeat *heartbeat)
+{
+    nmd_begin_event(heartbeat->nmd);
+    heartbeat->is_signing_off = true;
+    nm_leave(heartbeat->nmd->core, "its node is shutting down");
+    nmd_end_event(heartbeat->nmd);
+}
+
+struct heartbeat *heartbeat_new(struct nmd *nmd)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct rpc_target rmd = {nmd->settings->tracker_address, PROTOCOL_TRACKER,
+                             .token = node_token_new(&arena, &nmd->settings->cluster_key)};
+    struct heartbeat *heartbeat = NEW(struct heartbeat);
+    *heartbeat = (struct heartbeat){
+        .nmd = nmd,
+        .client = rpc_client_new(nmd->loop, nmd->workers, &rmd),
+        .timer = evtimer_new(nmd->loop, nmd_tick, nmd),
+    };
+    timer_start(heartbeat->timer, 0);
+    return heartbeat;
+}
+
+void heartbeat_free(struct heartbeat *heartbeat)
+{
+    if (!heartbeat)
+        return;
+    rpc_client_free(heartbeat->client);
+    event_free(heartbeat->timer);
+    free(heartbeat);
+}

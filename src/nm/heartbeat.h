@@ -1,0 +1,14 @@
+/* nmd's line to rmd. It registers, reports at once when the core has something to report, and keeps
+ * a long poll open so that orders arrive at once too. */
+#pragma once
+
+#include "nm/nmd.h"
+
+struct heartbeat *heartbeat_new(struct nmd *nmd);
+void heartbeat_free(struct heartbeat *heartbeat);
+
+/* Sends whatever is due. */
+void heartbeat_poke(struct heartbeat *heartbeat);
+
+/* Stops every container, tells rmd that the node is leaving, and breaks the loop. */
+void heartbeat_sign_off(struct heartbeat *heartbeat);

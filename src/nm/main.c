@@ -1,0 +1,36 @@
+#include "common/loop/clock.h"
+#include "nm/heartbeat.h"
+
+static void stop(void *context)
+{
+    struct nmd *nmd = context;
+    heartbeat_sign_off(nmd->heartbeat);
+}
+
+static int serve(struct event_base *loop, const struct nmd_settings *settings)
+{
+    struct error err;
+    struct nmd *nmd = nmd_new(loop, settings, &err);
+    if (!nmd) {
+        log_error("%s", err.message);
+        return EXIT_FAILURE;
+    }
+    log_info("nmd " ELASTANE_VERSION " is %s, and enforces limits by %s", nmd->core->name,
+             runner_enforcement(nmd->runner));
+    daemon_run(loop, stop, nmd);
+    nmd_free(nmd);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct nmd_settings settings = {0};
+    daemon_configure(&nmd_command, argc, argv, &settings, &arena);
+    log_threshold = settings.log_level;
+
+    struct event_base *loop = loop_new();
+    int status = serve(loop, &settings);
+    event_base_free(loop);
+    return status;
+}

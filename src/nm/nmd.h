@@ -1,0 +1,30 @@
+/* The daemon around the core: it gives the core the time and carries out its effects. */
+#pragma once
+
+#include "common/rpc/server.h"
+#include "nm/core/nm.h"
+#include "nm/settings.h"
+
+struct nmd {
+    const struct nmd_settings *settings;
+    struct event_base *loop;
+    struct nm *core;
+    struct workers *workers;
+    struct runner *runner;
+    struct rpc_server *server;
+    struct heartbeat *heartbeat;
+    struct event *timer;
+};
+
+struct nmd *nmd_new(struct event_base *loop, const struct nmd_settings *settings,
+                    struct error *err);
+
+/* No container may be live. */
+void nmd_free(struct nmd *nmd);
+
+/* Every use of the core's events stands between these two. Their argument is the nmd. */
+void nmd_begin_event(void *context);
+void nmd_end_event(void *context);
+
+/* A timer's callback: an event in which only time has passed. */
+void nmd_tick(int fd, short events, void *context);

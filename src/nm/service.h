@@ -1,0 +1,30 @@
+/* The protocol by which masters manage their containers here. The context is the nmd. */
+#pragma once
+
+#include "common/wire/token.h"
+#include "nm/nmd.h"
+#include "proto/node.pb-c.h"
+
+extern const struct rpc_service node_service;
+
+/* Carries out NM_ANSWER. */
+void service_answer_change(void *ticket, struct container_id id, const char *refusal);
+
+/* ---- For the service's own files ---- */
+
+int change_containers_resource(struct rpc_call *call, struct error *err);
+int update_container(struct rpc_call *call, struct error *err);
+
+/* The application whose NM token opened the connection. */
+struct app_id service_caller(const struct rpc_call *call);
+int service_check_owner(struct app_id caller, struct container_id id, struct error *err);
+
+/* Checks the signature, and that the container is the caller's. Always fills in ret->container. */
+int service_read_grant(const struct rpc_call *call, struct app_id caller, const Pb__Token *token,
+                       struct grant *ret, struct error *err);
+
+int service_check_registered(const struct rpc_call *call, struct error *err);
+
+/* Lists a container as succeeded, or as failed if there is an `err`. */
+void service_add_outcome(struct arena *arena, Pb__ContainerUpdateResponse *outcomes,
+                         struct container_id id, const struct error *err);

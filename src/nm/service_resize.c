@@ -1,0 +1,110 @@
+/* The methods that resize containers. They reply once every change is enforced or refused. */
+#include "nm/core/change.h"
+#include "nm/service.h"
+
+/* The ticket of every change in one call. */
+struct batch {
+    struct rpc_call *call;
+    Pb__ContainerUpdateResponse *outcomes;
+    size_t unanswered;
+};
+
+/* One change, which has either a token or a decrease. */
+struct item {
+    struct container_id id;
+    const Pb__Token *token;
+    const Pb__ContainerDecrease *decrease;
+};
+
+void service_answer_change(void *ticket, struct container_id id, const char *refusal)
+{
+    struct batch *batch = ticket;
+    struct error err;
+    service_add_outcome(batch->call->arena, batch->outcomes, id,
+                        refusal ? error_format(&err, ERR_REFUSED, "%s", refusal) : NULL);
+    if (--batch->unanswered == 0)
+        rpc_reply(batch->call, &batch->outcomes->base);
+}
+
+static int begin(struct batch *batch, struct app_id caller, const struct item *item,
+                 struct error *err)
+{
+    struct nm *core = ((struct nmd *)batch->call->context)->core;
+    if (item->decrease) {
+        if (service_check_owner(caller, item->id, err) < 0)
+            return -1;
+        return nm_decrease(core, item->id, item->decrease->version,
+                           resources_from_pb(item->decrease->target), batch, err);
+    }
+
+    struct grant grant;
+    if (service_read_grant(batch->call, caller, item->token, &grant, err) < 0 ||
+        nm_check_grant(core, &grant, err) < 0)
+        return -1;
+    return nm_resize(core, item->id, grant.version, grant.size, batch, err);
+}
+
+static int by_container(const void *a, const void *b)
+{
+    return memcmp(&((const struct item *)a)->id, &((const struct item *)b)->id,
+                  sizeof(struct container_id));
+}
+
+/* Refuses all of a container's changes if it has several, since their order would be a guess. */
+static int begin_alone(struct batch *batch, struct app_id caller, const struct item *items,
+                       size_t count, struct error *err)
+{
+    if (count == 1)
+        return begin(batch, caller, items, err);
+    size_t decreases = 0;
+    for (size_t i = 0; i < count; i++)
+        decreases += items[i].decrease != NULL;
+    return error_set(err, ERR_REFUSED, "the call has %s for %s",
+                     decreases % count ? "both an increase and a decrease" : "more than one change",
+                     container_label(items->id).text);
+}
+
+static int change_all(struct rpc_call *call, const Pb__ChangeContainersResourceRequest *request,
+                      struct error *err)
+{
+    if (service_check_registered(call, err) < 0)
+        return -1;
+
+    size_t count = 0;
+    struct item *items =
+        ARENA_ARRAY(call->arena, struct item, request->n_increases + request->n_decreases);
+    for (size_t i = 0; i < request->n_increases; i++)
+        items[count++] = (struct item){container_token_subject(call->arena, request->increases[i]),
+                                       .token = request->increases[i]};
+    for (size_t i = 0; i < request->n_decreases; i++)
+        items[count++] = (struct item){container_id_from_pb(request->decreases[i]->container_id),
+                                       .decrease = request->decreases[i]};
+    qsort(items, count, sizeof(*items), by_container);
+
+    struct app_id caller = service_caller(call);
+    struct batch *batch = ARENA_NEW(call->arena, struct batch);
+    *batch = (struct batch){call, PB_NEW(call->arena, container_update_response), 0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_container(&items[first], &items[end]) == 0)
+            end++;
+        if (begin_alone(batch, caller, &items[first], end - first, err) < 0)
+            service_add_outcome(call->arena, batch->outcomes, items[first].id, err);
+        else
+            batch->unanswered++;
+    }
+    return batch->unanswered ? 0 : rpc_reply(call, &batch->outcomes->base);
+}
+
+int change_containers_resource(struct rpc_call *call, struct error *err)
+{
+    return change_all(call, call->request, err);
+}
+
+int update_container(struct rpc_call *call, struct error *err)
+{
+    const Pb__ContainerUpdateRequest *request = call->request;
+    Pb__ChangeContainersResourceRequest changes = PB__CHANGE_CONTAINERS_RESOURCE_REQUEST__INIT;
+    changes.increases = request->update_container_token;
+    changes.n_increases = request->n_update_container_token;
+    return change_all(call, &changes, err);
+}

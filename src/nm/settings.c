@@ -1,0 +1,79 @@
+#include "nm/settings.h"
+
+#include <unistd.h>
+
+#define AT(field) offsetof(struct nmd_settings, field)
+
+static const char *const enforcements[] = {"auto", "cgroups", "sampling", NULL};
+static const char *const cpu_limits[] = {"weight", "quota", NULL};
+
+static const struct setting table[] = {
+    {"address", &setting_address, AT(address), "127.0.0.1:8041",
+     .help = "Where application masters call."},
+    {"host-name", &setting_text, AT(host_name),
+     .help = "The name by which others reach this node. If unset, the host of `address`, or this "
+             "machine's name if that is 0.0.0.0 or [::]."},
+    {"tracker-address", &setting_address, AT(tracker_address), "127.0.0.1:8031",
+     .help = "Where rmd listens for nodes."},
+    {"cluster-key-file", &setting_path, AT(cluster_key_file), "cluster.key",
+     .help = "A copy of rmd's cluster key, in a file that only its owner can read."},
+
+    {"memory", &setting_memory, AT(runner.capacity.memory_mb), "8g", .least = 1, .most = INT32_MAX,
+     .help = "The memory that containers may have in all."},
+    {"vcores", &setting_count, AT(runner.capacity.vcores), "8", .least = 1,
+     .help = "The vcores that containers may have in all."},
+    {"enforcement", &setting_choice, AT(runner.enforcement), "auto", .choices = enforcements,
+     .help = "cgroups: the kernel enforces limits. sampling: nmd measures memory and ends a "
+             "container that is over. auto: cgroups where they can be written."},
+    {"cpu-limit", &setting_choice, AT(runner.cpu_limit), "weight", .choices = cpu_limits,
+     .help = "weight: vcores are a share of a busy host. quota: they are a ceiling on an idle one "
+             "too."},
+    {"shrink-timeout", &setting_duration, AT(shrink_timeout_ms), "30s",
+     .help = "How long a shrink waits for the container's use to fit before it is refused."},
+    {"kill-grace", &setting_duration, AT(runner.kill_grace_ms), "250ms",
+     .help = "The time between SIGTERM and SIGKILL when a container is stopped."},
+
+    {"allow-root", &setting_flag, AT(runner.allow_root), "false",
+     .help = "Whether containers may run as root."},
+    {"shared-user", &setting_text, AT(runner.shared_user),
+     .help = "The account that runs the containers of users unknown to this host. If unset, they "
+             "are refused."},
+    {"inherited-environment", &setting_names, AT(runner.inherited_environment),
+     "JAVA_HOME HADOOP_CONF_DIR HADOOP_HOME HADOOP_COMMON_HOME HADOOP_HDFS_HOME HADOOP_YARN_HOME "
+     "HADOOP_MAPRED_HOME PATH LANG TZ",
+     .help = "Variables that a container gets from nmd unless it sets them itself."},
+
+    {"work-dir", &setting_path, AT(runner.work_dir), "/var/lib/elastane/nmd",
+     .help = "Where containers keep their files. Every user must be able to reach it."},
+    {"log-dir", &setting_path, AT(runner.log_dir), "/var/log/elastane/containers",
+     .help = "Where containers keep their logs."},
+    {"log-retention", &setting_duration, AT(runner.log_retention_ms), "3h",
+     .help = "How long an application's logs are kept after it ends."},
+    {"log-level", &setting_choice, AT(log_level), "info", .choices = log_level_names,
+     .help = "debug, info, warning or error."},
+    {0},
+};
+
+static int complete(void *untyped, UNUSED struct arena *arena, struct error *err)
+{
+    struct nmd_settings *settings = untyped;
+    if (!settings->address.port)
+        return error_set(err, EINVAL, "address needs a port, which is part of the node's name");
+
+    char machine[HOST_NAME_SIZE] = "";
+    gethostname(machine, sizeof(machine) - 1);
+    const char *host = settings->address.host;
+    if (text_equal(host, "0.0.0.0") || text_equal(host, "::"))
+        host = machine;
+    if (address_set(&settings->runner.node, settings->host_name ?: host, settings->address.port,
+                    err) < 0)
+        return error_wrap(err, "host-name");
+    return key_read_file(settings->cluster_key_file, &settings->cluster_key, err);
+}
+
+struct daemon_command nmd_command = {
+    .summary = "Elastane's node manager: runs containers and enforces their sizes.",
+    .settings_path = "/etc/elastane/nmd.yaml",
+    .table = table,
+    .complete = complete,
+};

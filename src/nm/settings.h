@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/base/log.h"
+#include "common/loop/daemon.h"
+#include "common/wire/key.h"
+#include "nm/runner/runner.h"
+
+struct nmd_settings {
+    struct address address;
+    const char *host_name;
+    struct address tracker_address;
+    const char *cluster_key_file;
+    struct key cluster_key;
+    int64_t shrink_timeout_ms;
+    struct runner_settings runner;
+    enum log_level log_level;
+};
+
+extern struct daemon_command nmd_command;

@@ -1,0 +1,168 @@
+#include "nm/tracker_messages.h"
+
+#include "nm/core/change.h"
+#include "nm/core/lifecycle.h"
+#include "nm/core/report.h"
+#include "nm/start.h"
+
+static Pb__NodeId *node_id(struct arena *arena, const struct nmd *nmd)
+{
+    return address_to_pb(arena, &nmd->settings->runner.node);
+}
+
+Pb__RegisterNodeManagerRequest *registration_request(struct arena *arena, const struct nmd *nmd)
+{
+    Pb__RegisterNodeManagerRequest *request = PB_NEW(arena, register_node_manager_request);
+    request->node_id = node_id(arena, nmd);
+    request->resource = resources_to_pb(arena, nmd->settings->runner.capacity);
+    request->enforcement = (char *)runner_enforcement(nmd->runner);
+    return request;
+}
+
+struct membership membership_from_pb(const Pb__RegisterNodeManagerResponse *response)
+{
+    return (struct membership){
+        .rm_identifier = response->rm_identifier,
+        .registration = response->registration,
+        .resize_enabled = response->resize_enabled,
+        .step = resources_max(resources_from_pb(response->step), (struct resources){1, 1}),
+    };
+}
+
+static void add_size(struct arena *arena, Pb__NodeStatus *status,
+                     const struct nm_container *container)
+{
+    Pb__Container *size =
+        sized_container_to_pb(arena, container->id, container->version, container->size);
+    if (container->size_news == SIZE_INCREASED) {
+        PB_APPEND(arena, status, increased_containers, size);
+    } else if (container->size_news == SIZE_DECREASED) {
+        PB_APPEND(arena, status, decreased_containers, size);
+    } else {
+        Pb__RefusedChange *refused = PB_NEW(arena, refused_change);
+        refused->container = size;
+        refused->reason = container->refusal;
+        PB_APPEND(arena, status, refused_changes, refused);
+    }
+}
+
+static void add_report(struct arena *arena, Pb__NodeStatus *status,
+                       const struct nm_container *container)
+{
+    if (container->phase == PHASE_ENDED) {
+        PB_APPEND(arena, status, containers_statuses,
+                  container_status_to_pb(arena, container->id, PB__CONTAINER_STATE__C_COMPLETE,
+                                         container->exit_status, container->diagnostics));
+        return;
+    }
+    if (container->phase == PHASE_RUNNING)
+        PB_APPEND(arena, status, containers_statuses,
+                  container_status_to_pb(arena, container->id, PB__CONTAINER_STATE__C_RUNNING,
+                                         EXIT_STATUS_UNFINISHED, NULL));
+    if (container->size_news != SIZE_UNCHANGED)
+        add_size(arena, status, container);
+}
+
+static void add_use(struct arena *arena, Pb__NodeStatus *status, struct container_id id,
+                    int64_t memory_mb)
+{
+    Pb__ContainerUse *use = PB_NEW(arena, container_use);
+    use->container_id = container_id_to_pb(arena, id);
+    use->memory_mb = memory_mb;
+    PB_APPEND(arena, status, uses, use);
+}
+
+Pb__NodeHeartbeatRequest *heartbeat_request(struct arena *arena, const struct nmd *nmd,
+                                            int32_t response_id, bool is_routine)
+{
+    const struct nm *core = nmd->core;
+    Pb__NodeStatus *status = PB_NEW(arena, node_status);
+    status->node_id = node_id(arena, nmd);
+    PB_SET(status, response_id, response_id);
+    PB_SET(status, rm_identifier, core->membership.rm_identifier);
+    PB_SET(status, registration, core->membership.registration);
+    status->metrics = node_metrics_to_pb(arena, &core->metrics);
+
+    const struct nm_container *container;
+    TAILQ_FOREACH(container, &core->unreported, report_link)
+        add_report(arena, status, container);
+    TAILQ_FOREACH(container, &core->live, live_link) {
+        int64_t memory_mb = runner_memory_used_mb(nmd->runner, container->id);
+        status->metrics->memory_used_mb += memory_mb;
+        if (is_routine)
+            add_use(arena, status, container->id, memory_mb);
+    }
+
+    Pb__NodeHeartbeatRequest *request = PB_NEW(arena, node_heartbeat_request);
+    request->node_status = status;
+    return request;
+}
+
+Pb__AwaitOrdersRequest *orders_request(struct arena *arena, const struct nmd *nmd, int64_t wait_ms)
+{
+    Pb__AwaitOrdersRequest *request = PB_NEW(arena, await_orders_request);
+    request->node_id = node_id(arena, nmd);
+    request->rm_identifier = nmd->core->membership.rm_identifier;
+    request->registration = nmd->core->membership.registration;
+    PB_SET(request, wait_ms, wait_ms);
+    return request;
+}
+
+Pb__UnRegisterNodeManagerRequest *sign_off_request(struct arena *arena, const struct nmd *nmd)
+{
+    Pb__UnRegisterNodeManagerRequest *request = PB_NEW(arena, un_register_node_manager_request);
+    request->node_id = node_id(arena, nmd);
+    return request;
+}
+
+static void start_master(struct nmd *nmd, struct arena *arena,
+                         const Pb__StartContainerRequest *order)
+{
+    struct grant grant;
+    struct error err;
+    if (container_token_read(arena, &nmd->settings->cluster_key, order->container_token, &grant,
+                             &err) < 0 ||
+        start_container(nmd, arena, &grant, order->container_launch_context, &err) < 0)
+        log_warning("cannot start a master: %s", err.message);
+}
+
+static void confirm_all(struct nm *core, Pb__ContainerId *const *ids, size_t count,
+                        int64_t tokens_expire_by_ms)
+{
+    for (size_t i = 0; i < count; i++)
+        nm_confirm(core, container_id_from_pb(ids[i]), tokens_expire_by_ms);
+}
+
+void obey_orders(struct nmd *nmd, struct arena *arena, const Pb__NodeHeartbeatResponse *response)
+{
+    struct nm *core = nmd->core;
+    confirm_all(core, response->confirmed_containers, response->n_confirmed_containers,
+                response->tokens_expire_by);
+    confirm_all(core, response->containers_to_be_removed_from_nm,
+                response->n_containers_to_be_removed_from_nm, response->tokens_expire_by);
+
+    for (size_t i = 0; i < response->n_containers_to_cleanup; i++)
+        nm_stop(core, container_id_from_pb(response->containers_to_cleanup[i]),
+                EXIT_STATUS_STOPPED_BY_RM, "stopped by rmd");
+    for (size_t i = 0; i < response->n_grants_to_expire; i++) {
+        const Pb__GrantExpiry *order = response->grants_to_expire[i];
+        nm_expire_grant(core, container_id_from_pb(order->container_id), order->version);
+    }
+    for (size_t i = 0; i < response->n_masters_to_start; i++)
+        start_master(nmd, arena, response->masters_to_start[i]);
+
+    /* An order that is refused is a repeat, and its answer is on its way to rmd. */
+    struct error ignored;
+    for (size_t i = 0; i < response->n_containers_to_update; i++) {
+        const Pb__Container *order = response->containers_to_update[i];
+        nm_resize(core, container_id_from_pb(order->id), order->version,
+                  resources_from_pb(order->resource), NULL, &ignored);
+    }
+    for (size_t i = 0; i < response->n_containers_to_signal; i++) {
+        const Pb__SignalContainerRequest *order = response->containers_to_signal[i];
+        nm_signal(core, container_id_from_pb(order->container_id),
+                  (enum container_signal)order->command);
+    }
+    for (size_t i = 0; i < response->n_applications_to_cleanup; i++)
+        nm_finish_application(core, app_id_from_pb(response->applications_to_cleanup[i]));
+}

@@ -1,0 +1,127 @@
+#include "rm/core/model/container.h"
+
+#include "rm/core/model/application.h"
+#include "rm/core/model/node.h"
+#include "rm/core/resize/resize.h"
+
+struct container *container_find(const struct rm *rm, struct container_id id)
+{
+    struct container *container;
+    HASH_FIND(hh, rm->containers, &id, sizeof(id), container);
+    return container;
+}
+
+enum order container_order(const struct container *container)
+{
+    if (container->stop_reason)
+        return ORDER_STOP;
+    if (container->delivery == DELIVERY_BY_EXPIRY)
+        return ORDER_EXPIRE;
+    if (container == container->app->master.container && !container->started)
+        return ORDER_START;
+    return container->delivery == DELIVERY_BY_ORDER ? ORDER_RESIZE : ORDER_NONE;
+}
+
+static void shift(struct resources *total, struct resources from, struct resources to)
+{
+    *total = resources_add(resources_subtract(*total, from), to);
+}
+
+/* The only place where a total changes. */
+static void book(struct rm *rm, struct container *container, struct resources charged,
+                 struct resources reserved)
+{
+    struct node *node = container->node;
+    struct application *app = container->app;
+    bool gives_room = !resources_fit(container->charged, charged) ||
+                      !resources_fit(container->reserved, reserved);
+
+    shift(&rm->charged, container->charged, charged);
+    shift(&app->charged, container->charged, charged);
+    shift(&node->charged, container->charged, charged);
+    shift(&app->reserved, container->reserved, reserved);
+    shift(&node->reserved, container->reserved, reserved);
+    container->charged = charged;
+    container->reserved = reserved;
+    scheduler_node_changed(rm, node, gives_room || resize_is_waiting(container));
+}
+
+void container_recharge(struct rm *rm, struct container *container)
+{
+    /* No room is handed out twice, because whatever the node may be enforcing is charged. */
+    struct resources charged = resources_max(container->enforced, container->issued_peak);
+    struct resources wanted =
+        resize_is_waiting(container) ? container->resize->request.target : NO_RESOURCES;
+    book(rm, container, charged, resources_excess(wanted, charged));
+}
+
+void container_grant(struct rm *rm, const struct ask *ask, struct node *node)
+{
+    struct application *app = ask->app;
+    struct container *container = NEW(struct container);
+    *container = (struct container){
+        .id = {application_attempt(app), ++app->last_container_number},
+        .app = app,
+        .node = node,
+        .ask = ask->key,
+        .granted_ms = rm->now.wall_ms,
+        .issued = ask->size,
+        .enforced = ask->size,
+        .size = ask->size,
+        .order_due_ms = NEVER,
+    };
+    HASH_ADD(hh, rm->containers, id, sizeof(container->id), container);
+    TAILQ_INSERT_TAIL(&node->containers, container, node_link);
+    node->container_count++;
+    timeout_start(&rm->unused_grants, &container->unused_grant, rm->now);
+    container_recharge(rm, container);
+    application_add_container(rm, app, container);
+}
+
+void container_stop(struct rm *rm, struct container *container, enum exit_status status,
+                    const char *reason)
+{
+    if (container->stop_reason)
+        return;
+    container->stop_reason = reason;
+    container->stop_status = status;
+    timeout_stop(&rm->unused_grants, &container->unused_grant);
+    resize_cancel(rm, container);
+    mailbox_retract(container);
+    node_send_order(rm, container);
+}
+
+void container_started(struct rm *rm, struct container *container)
+{
+    if (container->started)
+        return;
+    container->started = true;
+    resize_watch_grant(rm, container);
+    if (container == container->app->master.container)
+        application_master_started(rm, container->app);
+}
+
+void container_sampled(struct container *container, int64_t memory_used_mb)
+{
+    container->memory_used_mb = memory_used_mb;
+}
+
+void container_ended(struct rm *rm, struct container *container, int exit_status,
+                     const char *diagnostics)
+{
+    if (container->stop_reason) {
+        exit_status = container->stop_status;
+        diagnostics = container->stop_reason;
+    }
+    timeout_stop(&rm->unused_grants, &container->unused_grant);
+    resize_cancel(rm, container);
+    node_drop_order(container);
+    book(rm, container, NO_RESOURCES, NO_RESOURCES);
+
+    HASH_DEL(rm->containers, container);
+    TAILQ_REMOVE(&container->node->containers, container, node_link);
+    container->node->container_count--;
+    application_remove_container(rm, container->app, container, exit_status, diagnostics);
+    resize_free(container->resize);
+    free(container);
+}

@@ -1,0 +1,85 @@
+/* A container as rmd sees it: from its grant until its node reports that it has ended. */
+#pragma once
+
+#include "common/base/container.h"
+#include "rm/core/sched/scheduler.h"
+
+/* How the newest version is getting to the node. */
+enum delivery {
+    DELIVERY_DONE,      /* the node has reported it */
+    DELIVERY_BY_TOKEN,  /* the master takes it there */
+    DELIVERY_BY_ORDER,  /* rmd does */
+    DELIVERY_BY_EXPIRY, /* rmd does, and it keeps whatever size the node has */
+};
+
+/* What the master has yet to hear. */
+enum container_news {
+    NEWS_NONE,
+    NEWS_GRANTED,
+    NEWS_INCREASED,
+    NEWS_DECREASED
+};
+
+enum order {
+    ORDER_NONE,
+    ORDER_START,
+    ORDER_RESIZE,
+    ORDER_EXPIRE,
+    ORDER_STOP
+};
+
+struct container {
+    struct container_id id;
+    struct application *app;
+    struct node *node;
+    struct ask_key ask;
+    int64_t granted_ms; /* on the wall clock */
+    bool started;
+    int64_t memory_used_mb;
+
+    /* Why rmd is stopping it, which the master hears in place of how the process died. */
+    const char *stop_reason;
+    enum exit_status stop_status;
+
+    /* There are three views of its size. What rmd last issued, */
+    int32_t issued_version;
+    enum delivery delivery;
+    struct resources issued;
+    struct resources issued_peak; /* of all that the node may yet apply */
+    struct timeout unused_grant;
+    /* what the node last reported, */
+    int32_t enforced_version;
+    struct resources enforced;
+    /* and what the master is told. Versions from `oldest_version` on all stand for that size. */
+    int32_t version, oldest_version;
+    struct resources size;
+
+    struct resize *resize; /* the latest request, or NULL */
+    struct resources charged, reserved;
+
+    enum container_news news;
+    int64_t order_due_ms;
+    TAILQ_ENTRY(container) app_link, node_link, news_link, order_link;
+    UT_hash_handle hh;
+};
+
+struct container *container_find(const struct rm *rm, struct container_id id);
+
+enum order container_order(const struct container *container);
+
+/* Orders the node to end it. It stays charged until the node has. `reason` is a constant. */
+void container_stop(struct rm *rm, struct container *container, enum exit_status status,
+                    const char *reason);
+
+/* What its node reports. See resize_report() too. */
+void container_started(struct rm *rm, struct container *container);
+void container_sampled(struct container *container, int64_t memory_used_mb);
+void container_ended(struct rm *rm, struct container *container, int exit_status,
+                     const char *diagnostics);
+
+/* ---- For the rest of the core ---- */
+
+void container_grant(struct rm *rm, const struct ask *ask, struct node *node);
+
+/* Brings every total up to date after a change to its sizes or its waiting grow. */
+void container_recharge(struct rm *rm, struct container *container);

@@ -1,0 +1,59 @@
+#include "rm/core/model/mailbox.h"
+
+#include "rm/core/model/application.h"
+
+bool mailbox_is_empty(const struct mailbox *mailbox)
+{
+    return TAILQ_EMPTY(&mailbox->containers) && !mailbox->completions.count &&
+           !mailbox->update_errors.count;
+}
+
+void mailbox_clear(struct mailbox *mailbox)
+{
+    while (!TAILQ_EMPTY(&mailbox->containers))
+        mailbox_retract(TAILQ_FIRST(&mailbox->containers));
+    VECTOR_FOREACH(completion, &mailbox->completions)
+        free(completion->diagnostics);
+    VECTOR_FOREACH(error, &mailbox->update_errors)
+        free(error->detail);
+    VECTOR_CLEAR(&mailbox->completions);
+    VECTOR_CLEAR(&mailbox->update_errors);
+}
+
+void mailbox_post_container(struct rm *rm, struct container *container, enum container_news news)
+{
+    struct application *app = container->app;
+    if (!application_has_listener(app) || container->stop_reason)
+        return;
+    if (container->news == NEWS_NONE)
+        TAILQ_INSERT_TAIL(&app->mailbox.containers, container, news_link);
+    /* A master that has not heard of the container yet gets it at its new size. */
+    if (container->news != NEWS_GRANTED)
+        container->news = news;
+    application_changed(rm, app);
+}
+
+void mailbox_retract(struct container *container)
+{
+    if (container->news != NEWS_NONE)
+        TAILQ_REMOVE(&container->app->mailbox.containers, container, news_link);
+    container->news = NEWS_NONE;
+}
+
+void mailbox_post_completion(struct rm *rm, struct application *app, struct completion completion)
+{
+    if (!application_has_listener(app))
+        return;
+    completion.diagnostics = xstrdup(completion.diagnostics);
+    VECTOR_PUSH(&app->mailbox.completions, completion);
+    application_changed(rm, app);
+}
+
+void mailbox_post_error(struct rm *rm, struct application *app, struct update_error error)
+{
+    if (!application_has_listener(app))
+        return;
+    error.detail = xstrdup(error.detail);
+    VECTOR_PUSH(&app->mailbox.update_errors, error);
+    application_changed(rm, app);
+}

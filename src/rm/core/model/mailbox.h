@@ -1,0 +1,37 @@
+/* What an application's master has yet to hear. */
+#pragma once
+
+#include "rm/core/model/container.h"
+#include "rm/core/resize/request.h"
+
+struct completion {
+    struct container_id container;
+    int exit_status;
+    char *diagnostics;
+};
+
+struct update_error {
+    struct resize_request request;
+    enum refusal refusal;
+    int32_t current_version; /* -1 if there is no such container */
+    char *detail;
+};
+
+struct mailbox {
+    /* Tokens are made as these are read, so a container that has ended never gets another. */
+    TAILQ_HEAD(, container) containers;
+    VECTOR(struct completion) completions;
+    VECTOR(struct update_error) update_errors;
+};
+
+bool mailbox_is_empty(const struct mailbox *mailbox);
+void mailbox_clear(struct mailbox *mailbox);
+
+/* ---- For the rest of the core. Nothing is kept for an application with no master to hear. ---- */
+
+void mailbox_post_container(struct rm *rm, struct container *container, enum container_news news);
+void mailbox_retract(struct container *container);
+
+/* These copy their texts. */
+void mailbox_post_completion(struct rm *rm, struct application *app, struct completion completion);
+void mailbox_post_error(struct rm *rm, struct application *app, struct update_error error);

@@ -1,0 +1,143 @@
+#include "rm/core/model/master.h"
+
+#include <math.h>
+
+#include "common/base/response_id.h"
+#include "rm/core/resize/resize.h"
+
+struct application *master_find(const struct rm *rm, struct attempt_id attempt, struct error *err)
+{
+    struct application *app = application_find(rm, attempt.app);
+    if (!app || application_attempt(app).number != attempt.number)
+        error_set(err, ERR_NO_SUCH_ATTEMPT, "%s is unknown", attempt_label(attempt).text);
+    else if (application_has_ended(app))
+        error_set(err, ERR_NO_SUCH_ATTEMPT, "%s has ended%s%s", attempt_label(attempt).text,
+                  *app->diagnostics ? ": " : "", app->diagnostics);
+    else
+        return app;
+    return NULL;
+}
+
+static struct application *find_registered(const struct rm *rm, struct attempt_id attempt,
+                                           struct error *err)
+{
+    struct application *app = master_find(rm, attempt, err);
+    if (app && !app->session.registered) {
+        error_set(err, ERR_MASTER_NOT_REGISTERED, "the master of %s has not registered",
+                  attempt_label(attempt).text);
+        return NULL;
+    }
+    return app;
+}
+
+static void hear_from(struct rm *rm, struct application *app, const char *tracking_url)
+{
+    timeout_start(&rm->silent_masters, &app->silence, rm->now);
+    if (tracking_url)
+        replace_text(&app->session.tracking_url, tracking_url);
+}
+
+int master_register(struct rm *rm, struct attempt_id attempt, const char *host, int32_t port,
+                    const char *tracking_url, struct error *err)
+{
+    struct application *app = master_find(rm, attempt, err);
+    if (!app)
+        return -1;
+    if (app->session.last_reply.length)
+        return error_set(err, ERR_INVALID_MASTER_REQUEST,
+                         "Application Master is already registered : %s", app_label(app->id).text);
+
+    app->state = APP_RUNNING;
+    app->session.registered = true;
+    app->session.port = port;
+    replace_text(&app->session.host, host);
+    hear_from(rm, app, tracking_url);
+    application_changed(rm, app);
+    return 0;
+}
+
+static int check_request(const struct rm *rm, struct attempt_id attempt,
+                         const struct allocate_request *request, struct error *err)
+{
+    for (size_t i = 0; i < request->ask_count; i++) {
+        struct ask_change *ask = &request->asks[i];
+        if (ask->count < 0)
+            return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
+                             "a number of containers cannot be negative");
+        if (ask->count > 0 && scheduler_normalize(rm, &ask->size, err) < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < request->release_count; i++)
+        if (!IDS_EQUAL(request->releases[i].attempt, attempt))
+            return error_set(err, ERR_REFUSED, "%s cannot release %s, which is not its own",
+                             attempt_label(attempt).text,
+                             container_label(request->releases[i]).text);
+    return 0;
+}
+
+static void apply_request(struct rm *rm, struct application *app,
+                          const struct allocate_request *request)
+{
+    app->session.progress = isnan(request->progress) ? 0 : MIN(MAX(request->progress, 0), 1);
+    for (size_t i = 0; i < request->release_count; i++) {
+        struct container *container = container_find(rm, request->releases[i]);
+        if (container)
+            container_stop(rm, container, EXIT_STATUS_ABORTED, "released by its master");
+    }
+    resize_for_master(rm, app, request->resizes, request->resize_count);
+    for (size_t i = 0; i < request->ask_count; i++)
+        scheduler_ask(rm, app, request->asks[i].key, request->asks[i].size, request->asks[i].count);
+}
+
+enum allocate_result master_allocate(struct rm *rm, struct attempt_id attempt,
+                                     const struct allocate_request *request, struct error *err)
+{
+    struct application *app = find_registered(rm, attempt, err);
+    if (!app)
+        return ALLOCATE_FAILED;
+    hear_from(rm, app, request->tracking_url);
+
+    const struct master_session *session = &app->session;
+    if (session->last_reply.length &&
+        next_response_id(request->response_id) == session->response_id)
+        return ALLOCATE_REPEATED;
+    /* Stock masters parse this message and the one about registering twice, so both are theirs. */
+    if (request->response_id != session->response_id)
+        return error_set(err, ERR_INVALID_MASTER_REQUEST,
+                         "Invalid responseId in AllocateRequest from application attempt: %s, "
+                         "expect responseId to be %d, but get %d",
+                         attempt_label(attempt).text, session->response_id, request->response_id);
+
+    if (check_request(rm, attempt, request, err) < 0)
+        return ALLOCATE_FAILED;
+    apply_request(rm, app, request);
+    return ALLOCATE_ACCEPTED;
+}
+
+void master_answered(struct rm *rm, struct application *app, struct bytes reply)
+{
+    app->session.response_id = next_response_id(app->session.response_id);
+    replace_bytes(&app->session.last_reply, reply);
+    mailbox_clear(&app->mailbox);
+    hear_from(rm, app, NULL);
+}
+
+bool master_introduce_node(struct application *app, struct node *node)
+{
+    struct visit *visit;
+    HASH_FIND_PTR(app->visits, &node, visit);
+    return visit && !TAKE_LEAVING(visit->master_has_token, true);
+}
+
+int master_finish(struct rm *rm, struct attempt_id attempt, enum app_verdict verdict,
+                  const char *diagnostics, const char *tracking_url, struct error *err)
+{
+    struct application *app = application_find(rm, attempt.app);
+    if (app && application_has_ended(app))
+        return 0;
+    if (!(app = find_registered(rm, attempt, err)))
+        return -1;
+    hear_from(rm, app, tracking_url);
+    application_end(rm, app, APP_FINISHED, verdict, diagnostics);
+    return 0;
+}

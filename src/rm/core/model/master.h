@@ -1,0 +1,47 @@
+/* What an application's master says to rmd. */
+#pragma once
+
+#include "rm/core/model/application.h"
+
+struct ask_change {
+    struct ask_key key;
+    struct resources size;
+    int64_t count;
+};
+
+struct allocate_request {
+    int32_t response_id;
+    float progress;
+    const char *tracking_url; /* NULL leaves it as it is */
+    struct ask_change *asks;
+    size_t ask_count;
+    struct container_id *releases;
+    size_t release_count;
+    struct resize_request *resizes;
+    size_t resize_count;
+};
+
+/* Registering again is harmless until the first `allocate`. */
+int master_register(struct rm *rm, struct attempt_id attempt, const char *host, int32_t port,
+                    const char *tracking_url, struct error *err);
+
+enum allocate_result {
+    ALLOCATE_FAILED = -1,
+    ALLOCATE_ACCEPTED,
+    ALLOCATE_REPEATED
+};
+
+/* A failure changes nothing. A repeat is answered with session.last_reply. Otherwise the caller
+ * answers from the mailbox, and calls master_answered() before it passes on another request. */
+enum allocate_result master_allocate(struct rm *rm, struct attempt_id attempt,
+                                     const struct allocate_request *request, struct error *err);
+void master_answered(struct rm *rm, struct application *app, struct bytes reply);
+
+/* True the first time that it is asked about a node: the master needs an NM token for it. */
+bool master_introduce_node(struct application *app, struct node *node);
+
+int master_finish(struct rm *rm, struct attempt_id attempt, enum app_verdict verdict,
+                  const char *diagnostics, const char *tracking_url, struct error *err);
+
+/* The application of an attempt that may still speak. */
+struct application *master_find(const struct rm *rm, struct attempt_id attempt, struct error *err);

@@ -1,0 +1,104 @@
+/* Decides whether a request may start a resize. */
+#include "rm/core/model/node.h"
+#include "rm/core/resize/resize.h"
+
+#define refuse(refusal, err, ...) (error_set(err, ERR_REFUSED, __VA_ARGS__), (refusal))
+
+static enum refusal check_enabled(const struct rm *rm, struct error *err)
+{
+    if (!rm->policy.resize_enabled)
+        return refuse(REFUSAL_DISABLED, err, RESIZING_IS_OFF);
+    return REFUSAL_NONE;
+}
+
+static enum refusal normalize_target(const struct rm *rm, const struct container *container,
+                                     struct resources *target, struct error *err)
+{
+    const struct node *node = container->node;
+    if (scheduler_normalize(rm, target, err) < 0)
+        return REFUSAL_OUT_OF_RANGE;
+    if (!resources_fit(*target, node->capacity))
+        return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit on %s, which has %s",
+                      resources_label(*target).text, node->name,
+                      resources_label(node->capacity).text);
+    return REFUSAL_NONE;
+}
+
+static enum refusal check_direction(const struct container *container,
+                                    const struct resize_request *request, struct error *err)
+{
+    struct resources size = container->size, target = request->target;
+    if (request->kind == RESIZE_INCREASE && !request->either_way && !resources_fit(size, target))
+        return refuse(REFUSAL_WRONG_DIRECTION, err, "an increase cannot go from %s down to %s",
+                      resources_label(size).text, resources_label(target).text);
+    if (request->kind == RESIZE_DECREASE && !request->either_way && !resources_fit(target, size))
+        return refuse(REFUSAL_WRONG_DIRECTION, err, "a decrease cannot go from %s up to %s",
+                      resources_label(size).text, resources_label(target).text);
+    return REFUSAL_NONE;
+}
+
+/* The checks that stock YARN makes come in its order. */
+static enum refusal check_master(const struct rm *rm, const struct container *container,
+                                 struct resize_request *request, int64_t last_before_call,
+                                 struct error *err)
+{
+    if (!container)
+        return refuse(REFUSAL_UNKNOWN_CONTAINER, err, "%s is not a live container of this master",
+                      container_label(request->container).text);
+    if (request->version < container->oldest_version || request->version > container->version)
+        return refuse(REFUSAL_WRONG_VERSION, err, "the container is at version %d, not %d",
+                      container->version, request->version);
+    if (container->resize && container->resize->serial > last_before_call)
+        return refuse(REFUSAL_OUTSTANDING, err, "this call changes the container already");
+    if (request->kind != RESIZE_INCREASE && request->kind != RESIZE_DECREASE)
+        return refuse(REFUSAL_UNSUPPORTED, err, "every container is guaranteed, and stays so");
+
+    enum refusal refusal = normalize_target(rm, container, &request->target, err);
+    if (refusal)
+        return refusal;
+    if (container->delivery == DELIVERY_BY_ORDER)
+        return refuse(REFUSAL_OUTSTANDING, err, "the change to %s is still under way",
+                      resources_label(container->issued).text);
+    return check_direction(container, request, err);
+}
+
+void resize_for_master(struct rm *rm, struct application *app,
+                       const struct resize_request *requests, size_t count)
+{
+    int64_t last_before_call = rm->last_request;
+    for (size_t i = 0; i < count; i++) {
+        struct resize_request request = requests[i];
+        struct container *container = container_find(rm, request.container);
+        if (container && (container->app != app || container->stop_reason))
+            container = NULL;
+
+        struct error err;
+        enum refusal refusal = check_enabled(rm, &err)
+                                   ?: check_master(rm, container, &request, last_before_call, &err);
+        if (refusal)
+            mailbox_post_error(rm, app,
+                               (struct update_error){requests[i], refusal,
+                                                     container ? container->version : -1,
+                                                     err.message});
+        else
+            resize_begin(rm, container, &request, true);
+    }
+}
+
+int resize_for_owner(struct rm *rm, struct container *container, struct resources target,
+                     struct error *err)
+{
+    if (container->stop_reason)
+        return error_set(err, ERR_REFUSED, "%s is ending: %s", container_label(container->id).text,
+                         container->stop_reason);
+    if (check_enabled(rm, err) || normalize_target(rm, container, &target, err))
+        return -1;
+
+    const struct resize *open = resize_is_open(container) ? container->resize : NULL;
+    if (open && !open->by_master && resources_equal(open->request.target, target))
+        return 0;
+    struct resize_request request = {container->id, container->version, .either_way = true,
+                                     .target = target};
+    resize_begin(rm, container, &request, false);
+    return 0;
+}

@@ -1,0 +1,167 @@
+#include "rm/core/resize/resize.h"
+
+#include "common/base/units.h"
+#include "rm/core/model/node.h"
+#include "rm/core/sched/explain.h"
+
+static void set_stage(struct rm *rm, struct resize *resize, enum resize_stage stage)
+{
+    struct container *container = resize->container;
+    if (resize->stage == RESIZE_WAITING) {
+        TAILQ_REMOVE(&container->node->waiting_resizes, resize, link);
+        timeout_stop(&rm->waiting_grows, &resize->patience);
+    }
+    resize->stage = stage;
+    container_recharge(rm, container);
+    application_changed(rm, container->app);
+}
+
+/* REFUSAL_NONE is for when the master needs no telling. */
+static void refuse_if_open(struct rm *rm, struct container *container, enum refusal refusal,
+                           const char *reason)
+{
+    if (!resize_is_open(container))
+        return;
+    struct resize *resize = container->resize;
+    resize->refusal = xstrdup(reason);
+    set_stage(rm, resize, RESIZE_REFUSED);
+    if (resize->by_master && refusal)
+        mailbox_post_error(
+            rm, container->app,
+            (struct update_error){resize->request, refusal, container->version, resize->refusal});
+}
+
+void resize_begin(struct rm *rm, struct container *container, const struct resize_request *request,
+                  bool by_master)
+{
+    refuse_if_open(rm, container, by_master ? REFUSAL_NONE : REFUSAL_SUPERSEDED, RESIZE_REPLACED);
+    resize_free(container->resize);
+
+    /* Even one that needs no room waits for the scheduler, so that all go one way. */
+    struct resize *resize = container->resize = NEW(struct resize);
+    *resize = (struct resize){.serial = ++rm->last_request,
+                              .container = container,
+                              .request = *request,
+                              .by_master = by_master,
+                              .previous = container->size,
+                              .stage = RESIZE_WAITING};
+    TAILQ_INSERT_TAIL(&container->node->waiting_resizes, resize, link);
+    timeout_start(&rm->waiting_grows, &resize->patience, rm->now);
+    container_recharge(rm, container);
+    application_changed(rm, container->app);
+}
+
+void resize_watch_grant(struct rm *rm, struct container *container)
+{
+    bool token_is_out = !container->started || container->delivery == DELIVERY_BY_TOKEN;
+    if (!token_is_out || container->delivery == DELIVERY_BY_EXPIRY || container->stop_reason)
+        timeout_stop(&rm->unused_grants, &container->unused_grant);
+    else if (!timeout_is_running(&container->unused_grant))
+        timeout_start(&rm->unused_grants, &container->unused_grant, rm->now);
+}
+
+static void issue(struct rm *rm, struct container *container, enum delivery delivery,
+                  struct resources size)
+{
+    container->issued_version++;
+    container->issued = size;
+    container->issued_peak = resources_max(container->issued_peak, size);
+    container->delivery = delivery;
+    if (delivery == DELIVERY_BY_TOKEN)
+        timeout_start(&rm->unused_grants, &container->unused_grant, rm->now);
+    else
+        node_send_order(rm, container);
+    resize_watch_grant(rm, container);
+}
+
+static void tell_master(struct rm *rm, struct container *container, struct resources size,
+                        bool is_increase)
+{
+    container->version = container->oldest_version = container->issued_version;
+    container->size = size;
+    mailbox_post_container(rm, container, is_increase ? NEWS_INCREASED : NEWS_DECREASED);
+}
+
+void resize_grant(struct rm *rm, struct resize *resize)
+{
+    struct container *container = resize->container;
+    struct resources target = resize->request.target;
+    if (resize->by_master && resize->request.kind == RESIZE_INCREASE &&
+        resources_fit(container->size, target)) {
+        issue(rm, container, DELIVERY_BY_TOKEN, target);
+        tell_master(rm, container, target, true);
+        set_stage(rm, resize, RESIZE_DONE);
+    } else {
+        issue(rm, container, DELIVERY_BY_ORDER, target);
+        set_stage(rm, resize, RESIZE_ISSUED);
+    }
+}
+
+void resize_give_up(struct rm *rm, struct resize *resize)
+{
+    AUTO_ARENA struct arena arena = {0};
+    refuse_if_open(rm, resize->container, REFUSAL_NO_ROOM,
+                   arena_printf(&arena, "no room appeared within %s (rmd's grow-timeout): %s",
+                                duration_label(rm->policy.grow_timeout_ms).text,
+                                explain_container(&arena, resize->container)));
+}
+
+void resize_cancel(struct rm *rm, struct container *container)
+{
+    refuse_if_open(rm, container, REFUSAL_NONE, "the container is ending");
+}
+
+void resize_expire_grant(struct rm *rm, struct container *container)
+{
+    if (!resize_is_waiting(container))
+        refuse_if_open(rm, container, REFUSAL_SUPERSEDED, "the container's grant has expired");
+    issue(rm, container, DELIVERY_BY_EXPIRY, container->enforced);
+}
+
+/* The node has reported the newest version, so nothing issued can change its size any more. */
+static void settle(struct rm *rm, struct container *container, const char *refusal)
+{
+    struct resources size = container->enforced;
+    bool was_ordered = resize_is_open(container) && !resize_is_waiting(container);
+    bool is_unchanged = resources_equal(size, container->size);
+    bool master_knows = refusal ? was_ordered && container->resize->by_master && is_unchanged
+                                : container->delivery == DELIVERY_BY_TOKEN;
+
+    container->delivery = DELIVERY_DONE;
+    container->issued_peak = NO_RESOURCES;
+    container->version = container->issued_version;
+    resize_watch_grant(rm, container);
+
+    if (!master_knows)
+        tell_master(rm, container, size, !is_unchanged && resources_fit(container->size, size));
+    if (was_ordered && refusal)
+        refuse_if_open(rm, container, REFUSAL_BY_NODE, refusal);
+    else if (was_ordered)
+        set_stage(rm, container->resize, RESIZE_DONE);
+}
+
+void resize_report(struct rm *rm, struct container *container, int32_t version,
+                   struct resources size, const char *refusal)
+{
+    /* Reports may be late or repeated. Within a version a node can only shrink a container. */
+    if (version < container->enforced_version || version > container->issued_version)
+        return;
+    if (version == container->enforced_version)
+        size = resources_min(size, container->enforced);
+    container->enforced_version = version;
+    container->enforced = resources_max(size, NO_RESOURCES);
+
+    if (version == container->issued_version) {
+        if (container->delivery != DELIVERY_DONE)
+            settle(rm, container, refusal);
+        container->size = container->issued = container->enforced;
+    }
+    container_recharge(rm, container);
+}
+
+void resize_free(struct resize *resize)
+{
+    if (resize)
+        free(resize->refusal);
+    free(resize);
+}

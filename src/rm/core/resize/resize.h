@@ -1,0 +1,67 @@
+/* The one path that every resize takes through rmd:
+ *
+ *   request -> WAITING for room -> a version is issued -> the node reports it -> DONE or REFUSED
+ *
+ * A master's grow is DONE once issued, since the master itself takes the token to the node. */
+#pragma once
+
+#include "rm/core/model/application.h"
+
+#define RESIZE_REPLACED "a later request replaced this one"
+
+struct resize {
+    int64_t serial;
+    struct container *container;
+    struct resize_request request;
+    bool by_master;
+    struct resources previous;
+
+    enum resize_stage {
+        RESIZE_WAITING,
+        RESIZE_ISSUED,
+        RESIZE_DONE,
+        RESIZE_REFUSED
+    } stage;
+    char *refusal;
+    struct timeout patience;
+    TAILQ_ENTRY(resize) link; /* in its node's waiting_resizes */
+};
+
+static inline bool resize_is_waiting(const struct container *container)
+{
+    return container->resize && container->resize->stage == RESIZE_WAITING;
+}
+
+static inline bool resize_is_open(const struct container *container)
+{
+    return container->resize && container->resize->stage <= RESIZE_ISSUED;
+}
+
+/* The requests of one `allocate`. Each is answered in the mailbox, now or later. */
+void resize_for_master(struct rm *rm, struct application *app,
+                       const struct resize_request *requests, size_t count);
+
+/* An owner's or an admin's request, which replaces any that is open. container->resize tells how it
+ * fares. Repeating one that is open changes nothing. */
+int resize_for_owner(struct rm *rm, struct container *container, struct resources target,
+                     struct error *err);
+
+/* A node's report of a version and its size. `refusal` is NULL unless that version was refused. */
+void resize_report(struct rm *rm, struct container *container, int32_t version,
+                   struct resources size, const char *refusal);
+
+/* ---- For the rest of the core ---- */
+
+/* Replaces the container's open request, if any, with one that has passed its checks. */
+void resize_begin(struct rm *rm, struct container *container, const struct resize_request *request,
+                  bool by_master);
+void resize_grant(struct rm *rm, struct resize *resize);
+void resize_give_up(struct rm *rm, struct resize *resize);
+
+/* The container is ending, which is answer enough for its master. */
+void resize_cancel(struct rm *rm, struct container *container);
+
+/* Keeps the clock running for as long as a token is out that the node has not seen used. */
+void resize_watch_grant(struct rm *rm, struct container *container);
+void resize_expire_grant(struct rm *rm, struct container *container);
+void resize_free(struct resize *resize);

@@ -1,0 +1,70 @@
+#include "rm/core/rm.h"
+
+#include "rm/core/model/application.h"
+#include "rm/core/model/node.h"
+#include "rm/core/resize/resize.h"
+#include "rm/core/sched/scheduler.h"
+
+struct rm *rm_new(const struct rm_policy *policy, struct instant now)
+{
+    struct rm *rm = NEW(struct rm);
+    rm->policy = *policy;
+    rm->now = now;
+    rm->identifier = now.wall_ms;
+    TAILQ_INIT(&rm->history);
+    scheduler_init(rm);
+    timeout_queue_init(&rm->silent_nodes, policy->node_expiry_ms);
+    timeout_queue_init(&rm->silent_masters, policy->master_expiry_ms);
+    timeout_queue_init(&rm->unused_grants, policy->grant_expiry_ms);
+    timeout_queue_init(&rm->waiting_grows, policy->grow_timeout_ms);
+    return rm;
+}
+
+void rm_free(struct rm *rm)
+{
+    if (!rm)
+        return;
+    for (struct node *node = rm->nodes; node; node = node->hh.next)
+        node_leave(rm, node, NODE_SHUT_DOWN);
+    for (struct application *app = rm->apps; app; app = app->hh.next)
+        application_kill(rm, app, "rmd is stopping");
+    applications_forget(rm, 0);
+    nodes_forget(rm);
+    VECTOR_CLEAR(&rm->effects);
+    free(rm);
+}
+
+void rm_advance(struct rm *rm, struct instant now)
+{
+    rm->now = now;
+    struct timeout *expired;
+    while ((expired = timeout_take_expired(&rm->silent_nodes, now)))
+        node_leave(rm, CONTAINER_OF(expired, struct node, silence), NODE_LOST);
+    while ((expired = timeout_take_expired(&rm->silent_masters, now)))
+        application_expire(rm, CONTAINER_OF(expired, struct application, silence));
+    while ((expired = timeout_take_expired(&rm->unused_grants, now)))
+        resize_expire_grant(rm, CONTAINER_OF(expired, struct container, unused_grant));
+    while ((expired = timeout_take_expired(&rm->waiting_grows, now)))
+        resize_give_up(rm, CONTAINER_OF(expired, struct resize, patience));
+    applications_forget(rm, rm->policy.history_length);
+}
+
+int64_t rm_next_deadline(const struct rm *rm)
+{
+    const struct timeout_queue *queues[] = {&rm->silent_nodes, &rm->silent_masters,
+                                            &rm->unused_grants, &rm->waiting_grows};
+    int64_t next_ms = NEVER;
+    for (size_t i = 0; i < ARRAY_LENGTH(queues); i++)
+        next_ms = MIN(next_ms, timeout_next_deadline(queues[i]));
+    return next_ms;
+}
+
+void rm_emit(struct rm *rm, struct rm_effect effect)
+{
+    /* A burst of changes to one application or node needs one wake-up. */
+    const struct rm_effect *last =
+        rm->effects.count ? &rm->effects.items[rm->effects.count - 1] : NULL;
+    if (!last || last->kind != effect.kind || last->node != effect.node ||
+        !IDS_EQUAL(last->app, effect.app))
+        VECTOR_PUSH(&rm->effects, effect);
+}

@@ -1,0 +1,76 @@
+/* rmd's core. Events and the time go in, effects come out, and nothing here does I/O.
+ *
+ * Whoever drives it calls rm_advance(), then any events (the functions of model/, sched/ and
+ * resize/), then rm_schedule(), and last carries out and clears the effects. It may read every
+ * structure of the core, and changes them only through those functions. */
+#pragma once
+
+#include "common/base/ids.h"
+#include "common/base/vector.h"
+#include "rm/core/sched/fit_index.h"
+#include "rm/core/timeout.h"
+
+struct rm_policy {
+    struct resources step;    /* sizes round up to a multiple of this */
+    struct resources largest; /* the largest container, if a node is as large */
+    bool resize_enabled;
+    int64_t master_expiry_ms;
+    int64_t node_expiry_ms;
+    int64_t grant_expiry_ms;
+    int64_t grow_timeout_ms;
+    int64_t history_length; /* of finished applications */
+};
+
+enum node_state {
+    NODE_RUNNING,
+    NODE_LOST,
+    NODE_SHUT_DOWN,
+    NODE_STATES
+};
+
+struct rm_effect {
+    enum rm_effect_kind {
+        EFFECT_APP_CHANGED, /* it has news for its master, or for whoever watches it */
+        EFFECT_APP_ENDED,
+        EFFECT_NODE_HAS_ORDERS,
+        EFFECT_NODE_LEFT,
+    } kind;
+    struct app_id app;
+    struct node *node;
+};
+
+struct rm {
+    struct rm_policy policy;
+    struct instant now;
+    int64_t identifier; /* when this rmd started; ids and tokens carry it */
+    VECTOR(struct rm_effect) effects;
+
+    struct node *nodes;           /* by name, those that left too */
+    struct application *apps;     /* by id, in order of submission */
+    struct container *containers; /* by id; all that are charged */
+    TAILQ_HEAD(, application) history;
+    int64_t history_count;
+
+    struct resources capacity, charged;
+    int64_t node_counts[NODE_STATES];
+
+    struct fit_index nodes_by_room, nodes_by_capacity, asks;
+    TAILQ_HEAD(, node) nodes_to_fill; /* room has appeared, or a grow has */
+    TAILQ_HEAD(, ask) asks_to_place;
+
+    struct timeout_queue silent_nodes, silent_masters, unused_grants, waiting_grows;
+
+    int64_t last_app_number, last_forgotten_app_number, last_registration, last_request;
+};
+
+struct rm *rm_new(const struct rm_policy *policy, struct instant now);
+void rm_free(struct rm *rm);
+
+/* Sets the time, and acts on every deadline that has passed. */
+void rm_advance(struct rm *rm, struct instant now);
+int64_t rm_next_deadline(const struct rm *rm);
+
+/* Serves whatever the events since the last call have made possible. */
+void rm_schedule(struct rm *rm);
+
+void rm_emit(struct rm *rm, struct rm_effect effect);

@@ -1,0 +1,120 @@
+#include "rm/rmd.h"
+
+#include "common/loop/clock.h"
+#include "rm/core/model/application.h"
+#include "rm/core/model/node.h"
+#include "rm/service/services.h"
+
+enum {
+    WORKER_THREADS = 4
+};
+
+static void log_end(const struct application *app)
+{
+    static const char *const verbs[] = {
+        [APP_FINISHED] = "finished", [APP_FAILED] = "failed", [APP_KILLED] = "was killed"};
+    log_info("%s %s%s%s", app_label(app->id).text, verbs[app->state], *app->diagnostics ? ": " : "",
+             app->diagnostics);
+}
+
+static void carry_out(struct rmd *rmd, struct rm_effect effect)
+{
+    const struct application *app;
+    switch (effect.kind) {
+    case EFFECT_APP_CHANGED:
+        waitlist_wake(rmd->allocates, effect.app.number);
+        waitlist_wake(rmd->watchers, effect.app.number);
+        break;
+    case EFFECT_APP_ENDED:
+        if ((app = application_find(rmd->core, effect.app)))
+            log_end(app);
+        break;
+    case EFFECT_NODE_HAS_ORDERS:
+        waitlist_wake(rmd->node_polls, effect.node->registration);
+        break;
+    case EFFECT_NODE_LEFT:
+        log_info("node %s %s", effect.node->name,
+                 effect.node->state == NODE_LOST ? "is lost" : "has shut down");
+        waitlist_flush(rmd->node_polls, effect.node->registration);
+        break;
+    }
+}
+
+void rmd_begin_event(void *context)
+{
+    struct rmd *rmd = context;
+    rm_advance(rmd->core, clock_now());
+}
+
+void rmd_end_event(void *context)
+{
+    struct rmd *rmd = context;
+    struct rm *core = rmd->core;
+    rm_schedule(core);
+    for (size_t i = 0; i < core->effects.count; i++)
+        carry_out(rmd, core->effects.items[i]);
+    core->effects.count = 0;
+
+    /* Most events only put a deadline off. Waking early for one is cheaper than moving the timer.
+     */
+    int64_t deadline_ms = rm_next_deadline(core);
+    if (deadline_ms < rmd->timer_deadline_ms) {
+        rmd->timer_deadline_ms = deadline_ms;
+        timer_set_deadline(rmd->timer, deadline_ms);
+    }
+}
+
+static void on_deadline(UNUSED int fd, UNUSED short events, void *context)
+{
+    struct rmd *rmd = context;
+    rmd->timer_deadline_ms = NEVER;
+    rmd_begin_event(rmd);
+    rmd_end_event(rmd);
+}
+
+struct rmd *rmd_new(struct event_base *loop, const struct rmd_settings *settings, struct error *err)
+{
+    static const struct rpc_service *const services[RMD_PORTS] = {
+        [CLIENT_PORT] = &client_service,
+        [SCHEDULER_PORT] = &master_service,
+        [TRACKER_PORT] = &tracker_service,
+        [ADMIN_PORT] = &admin_service,
+    };
+
+    struct rmd *rmd = NEW(struct rmd);
+    *rmd = (struct rmd){
+        .settings = settings,
+        .access = settings->access,
+        .master_key = key_random(),
+        .core = rm_new(&settings->policy, clock_now()),
+        .workers = workers_new(loop, WORKER_THREADS),
+        .allocates = waitlist_new(loop),
+        .watchers = waitlist_new(loop),
+        .node_polls = waitlist_new(loop),
+        .timer = evtimer_new(loop, on_deadline, rmd),
+        .timer_deadline_ms = NEVER,
+    };
+    for (int port = 0; port < RMD_PORTS; port++) {
+        rmd->servers[port] = rpc_server_new(loop, rmd->workers, &settings->addresses[port],
+                                            services[port], rmd, err);
+        if (!rmd->servers[port]) {
+            rmd_free(rmd);
+            return NULL;
+        }
+    }
+    return rmd;
+}
+
+void rmd_free(struct rmd *rmd)
+{
+    for (int port = 0; port < RMD_PORTS && rmd->servers[port]; port++)
+        rpc_server_free(rmd->servers[port]);
+    waitlist_free(rmd->allocates);
+    waitlist_free(rmd->watchers);
+    waitlist_free(rmd->node_polls);
+    workers_free(rmd->workers);
+    event_free(rmd->timer);
+    rm_free(rmd->core);
+    arena_clear(&rmd->access_memory);
+    free(rmd);
+}

@@ -1,0 +1,135 @@
+/* The client protocol: who may call it, its methods, and those about the cluster as a whole. */
+#include "rm/service/client.h"
+
+#include "common/wire/protocols.h"
+#include "rm/service/services.h"
+
+int client_identify(const struct rpc_call *call, struct principal *ret, struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    return access_identify(&rmd->access, call->caller, ret, err);
+}
+
+struct application *client_application(const struct rpc_call *call, struct app_id id,
+                                       struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    struct principal principal;
+    if (client_identify(call, &principal, err) < 0)
+        return NULL;
+
+    struct application *app = application_find(rmd->core, id);
+    if (!app)
+        error_set(err, ERR_NO_SUCH_APPLICATION, "%s is unknown", app_label(id).text);
+    else if (!principal_controls(principal, app->user))
+        error_set(err, ERR_DENIED, "%s is neither the owner of %s nor an admin", principal.user,
+                  app_label(id).text);
+    else
+        return app;
+    return NULL;
+}
+
+struct application *client_attempt(const struct rpc_call *call, struct attempt_id id,
+                                   struct error *err)
+{
+    struct application *app = client_application(call, id.app, err);
+    if (app && application_attempt(app).number != id.number) {
+        error_set(err, ERR_NO_SUCH_ATTEMPT, "%s is unknown", attempt_label(id).text);
+        return NULL;
+    }
+    return app;
+}
+
+struct container *client_container(const struct rpc_call *call, struct container_id id,
+                                   struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    if (!client_application(call, id.attempt.app, err))
+        return NULL;
+    struct container *container = container_find(rmd->core, id);
+    if (!container)
+        error_set(err, ERR_NO_SUCH_CONTAINER, "%s has ended, or never existed",
+                  container_label(id).text);
+    return container;
+}
+
+static bool is_selected(const Pb__GetClusterNodesRequest *request, const struct node *node)
+{
+    for (size_t i = 0; i < request->n_node_states; i++)
+        if (request->node_states[i] == node_state(node))
+            return true;
+    return request->n_node_states == 0;
+}
+
+static int get_cluster_nodes(struct rpc_call *call, UNUSED struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    Pb__GetClusterNodesResponse *response = PB_NEW(call->arena, get_cluster_nodes_response);
+    for (const struct node *node = rmd->core->nodes; node; node = node->hh.next)
+        if (is_selected(call->request, node))
+            PB_APPEND(call->arena, response, node_reports, node_report(call->arena, node));
+    return rpc_reply(call, &response->base);
+}
+
+static int get_cluster_metrics(struct rpc_call *call, UNUSED struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    const int64_t *nodes_in = rmd->core->node_counts;
+    Pb__GetClusterMetricsResponse *response = PB_NEW(call->arena, get_cluster_metrics_response);
+    Pb__YarnClusterMetrics *metrics = PB_NEW(call->arena, yarn_cluster_metrics);
+    PB_SET(metrics, num_node_managers, nodes_in[NODE_RUNNING]);
+    PB_SET(metrics, num_active_nms, nodes_in[NODE_RUNNING]);
+    PB_SET(metrics, num_lost_nms, nodes_in[NODE_LOST]);
+    PB_SET(metrics, num_shutdown_nms, nodes_in[NODE_SHUT_DOWN]);
+    response->cluster_metrics = metrics;
+    return rpc_reply(call, &response->base);
+}
+
+static int get_addresses(struct rpc_call *call, UNUSED struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    Pb__GetAddressesResponse *response = PB_NEW(call->arena, get_addresses_response);
+    response->scheduler_port = rpc_server_port(rmd->servers[SCHEDULER_PORT]);
+    response->admin_port = rpc_server_port(rmd->servers[ADMIN_PORT]);
+    return rpc_reply(call, &response->base);
+}
+
+static int admit(void *context, const struct rpc_caller *caller, struct error *err)
+{
+    const struct rmd *rmd = context;
+    struct principal principal;
+    return access_identify(&rmd->access, caller, &principal, err);
+}
+
+static const struct rpc_method methods[] = {
+    {"getNewApplication", &pb__empty__descriptor, get_new_application},
+    {"submitApplication", &pb__submit_application_request__descriptor, submit_application},
+    {"getApplicationReport", &pb__get_application_report_request__descriptor,
+     get_application_report},
+    {"getApplications", &pb__get_applications_request__descriptor, get_applications},
+    {"getApplicationAttemptReport", &pb__get_application_attempt_report_request__descriptor,
+     get_application_attempt_report},
+    {"getApplicationAttempts", &pb__get_application_attempts_request__descriptor,
+     get_application_attempts},
+    {"forceKillApplication", &pb__kill_application_request__descriptor, force_kill_application},
+    {"getContainerReport", &pb__get_container_report_request__descriptor, get_container_report},
+    {"getContainers", &pb__get_containers_request__descriptor, get_containers},
+    {"signalToContainer", &pb__signal_container_request__descriptor, signal_to_container},
+    {"getClusterNodes", &pb__get_cluster_nodes_request__descriptor, get_cluster_nodes},
+    {"getClusterMetrics", &pb__empty__descriptor, get_cluster_metrics},
+
+    {"getAddresses", &pb__empty__descriptor, get_addresses},
+    {"watchApplication", &pb__watch_application_request__descriptor, watch_application},
+    {"listContainers", &pb__empty__descriptor, list_containers},
+    {"stopContainer", &pb__end_container_request__descriptor, stop_container},
+    {"resizeContainer", &pb__resize_container_request__descriptor, resize_container},
+    {0},
+};
+
+const struct rpc_service client_service = {
+    .protocol = PROTOCOL_CLIENT,
+    .methods = methods,
+    .admit = admit,
+    .before_call = rmd_begin_event,
+    .after_call = rmd_end_event,
+};

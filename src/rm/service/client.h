@@ -1,0 +1,30 @@
+/* What the parts of the client protocol share. */
+#pragma once
+
+#include "rm/service/records.h"
+
+/* These fail unless the caller may read and change what they find. */
+struct application *client_application(const struct rpc_call *call, struct app_id id,
+                                       struct error *err);
+struct container *client_container(const struct rpc_call *call, struct container_id id,
+                                   struct error *err);
+struct application *client_attempt(const struct rpc_call *call, struct attempt_id id,
+                                   struct error *err);
+
+int client_identify(const struct rpc_call *call, struct principal *ret, struct error *err);
+
+int get_new_application(struct rpc_call *call, struct error *err);
+int submit_application(struct rpc_call *call, struct error *err);
+int get_application_report(struct rpc_call *call, struct error *err);
+int get_applications(struct rpc_call *call, struct error *err);
+int get_application_attempt_report(struct rpc_call *call, struct error *err);
+int get_application_attempts(struct rpc_call *call, struct error *err);
+int force_kill_application(struct rpc_call *call, struct error *err);
+int watch_application(struct rpc_call *call, struct error *err);
+
+int get_container_report(struct rpc_call *call, struct error *err);
+int get_containers(struct rpc_call *call, struct error *err);
+int list_containers(struct rpc_call *call, struct error *err);
+int signal_to_container(struct rpc_call *call, struct error *err);
+int stop_container(struct rpc_call *call, struct error *err);
+int resize_container(struct rpc_call *call, struct error *err);

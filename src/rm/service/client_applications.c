@@ -1,0 +1,282 @@
+/* The client protocol's methods about applications. */
+#include <strings.h>
+
+#include "common/wire/credentials.h"
+#include "common/wire/token.h"
+#include "rm/service/client.h"
+
+enum {
+    TAGS_MAX = 64,
+    LAUNCH_BYTES_MAX = 4 << 20
+};
+
+int get_new_application(struct rpc_call *call, UNUSED struct error *err)
+{
+    struct rmd *rmd = call->context;
+    Pb__GetNewApplicationResponse *response = PB_NEW(call->arena, get_new_application_response);
+    response->application_id = app_id_to_pb(call->arena, application_new_id(rmd->core));
+    response->maximum_capability =
+        resources_to_pb(call->arena, scheduler_largest_container(rmd->core));
+    return rpc_reply(call, &response->base);
+}
+
+static int check_texts(const Pb__ApplicationSubmissionContext *context, struct error *err)
+{
+    if (context->n_application_tags > TAGS_MAX)
+        return error_set(err, ERR_REFUSED, "an application has at most %d tags", TAGS_MAX);
+    for (size_t i = 0; i < context->n_application_tags; i++)
+        if (check_name("a tag", context->application_tags[i], err) < 0)
+            return -1;
+    if (check_name("the application's name", context->application_name, err) < 0)
+        return -1;
+    return check_name("the application's type", context->application_type, err);
+}
+
+static int read_master_size(const Pb__ApplicationSubmissionContext *context, struct resources *ret,
+                            struct error *err)
+{
+    const Pb__Resource *size = context->resource;
+    for (size_t i = 0; i < context->n_am_container_resource_request; i++) {
+        const Pb__ResourceRequest *ask = context->am_container_resource_request[i];
+        if (!ask->resource_name || !text_equal(ask->resource_name, "*"))
+            continue;
+        if (check_placement(ask->node_label_expression, ask->relax_locality, err) < 0)
+            return -1;
+        size = ask->capability;
+    }
+    return size_from_pb(size, ret, err);
+}
+
+/* Whatever would stop the master from starting is better said now. */
+static int read_launch(struct arena *arena, const Pb__ContainerLaunchContext *launch,
+                       struct bytes *ret, struct error *err)
+{
+    if (!launch || !launch->n_command)
+        return error_set(err, ERR_REFUSED, "the application has no command");
+    if (launch->n_local_resources)
+        return error_set(err, ERR_REFUSED, "Elastane does not fetch local resources");
+    if (!credentials_read(arena, bytes_from_pb(launch->tokens), err))
+        return -1;
+    *ret = message_pack(arena, &launch->base);
+    if (ret->length > LAUNCH_BYTES_MAX)
+        return error_set(err, ERR_REFUSED, "the launch context is larger than %d bytes",
+                         LAUNCH_BYTES_MAX);
+    return 0;
+}
+
+int submit_application(struct rpc_call *call, struct error *err)
+{
+    struct rmd *rmd = call->context;
+    const Pb__SubmitApplicationRequest *request = call->request;
+    const Pb__ApplicationSubmissionContext *context = request->application_submission_context;
+    if (!context)
+        return error_set(err, ERR_REFUSED, "the submission is empty");
+
+    struct principal principal;
+    if (client_identify(call, &principal, err) < 0 || check_texts(context, err) < 0 ||
+        check_placement(context->node_label_expression, true, err) < 0)
+        return -1;
+
+    struct submission submission = {
+        .id = app_id_from_pb(context->application_id),
+        .kind = context->unmanaged_am ? APP_UNMANAGED
+                : context->masterless ? APP_MASTERLESS
+                                      : APP_MANAGED,
+        .user = principal.user,
+        .name = context->application_name,
+        .type = context->application_type,
+        .queue = context->queue,
+        .tags = {(const char **)context->application_tags, context->n_application_tags},
+        .priority = context->priority ? context->priority->priority : 0,
+    };
+    if (submission.kind != APP_UNMANAGED &&
+        (read_master_size(context, &submission.master_size, err) < 0 ||
+         read_launch(call->arena, context->am_container_spec, &submission.launch, err) < 0))
+        return -1;
+
+    if (!application_submit(rmd->core, &submission, err))
+        return -1;
+    log_info("%s submitted by %s: %s", app_label(submission.id).text, submission.user,
+             submission.name);
+    return rpc_reply_empty(call);
+}
+
+/* The report of one application also brings an unmanaged master its token. */
+static Pb__ApplicationReport *full_report(struct rpc_call *call, const struct application *app)
+{
+    const struct rmd *rmd = call->context;
+    Pb__ApplicationReport *report = application_report(call->arena, rmd, app);
+    if (app->kind == APP_UNMANAGED && !application_has_ended(app))
+        report->am_rm_token =
+            master_token_new(call->arena, &rmd->master_key, application_attempt(app));
+    return report;
+}
+
+int get_application_report(struct rpc_call *call, struct error *err)
+{
+    const Pb__GetApplicationReportRequest *request = call->request;
+    struct application *app =
+        client_application(call, app_id_from_pb(request->application_id), err);
+    if (!app)
+        return -1;
+    Pb__GetApplicationReportResponse *response =
+        PB_NEW(call->arena, get_application_report_response);
+    response->application_report = full_report(call, app);
+    return rpc_reply(call, &response->base);
+}
+
+/* An empty filter lets everything through. */
+static bool passes(char *const *filter, size_t count, const char *text,
+                   int (*compare)(const char *, const char *))
+{
+    for (size_t i = 0; i < count; i++)
+        if (compare(filter[i], text) == 0)
+            return true;
+    return count == 0;
+}
+
+static bool passes_states(const Pb__GetApplicationsRequest *request, const struct application *app)
+{
+    for (size_t i = 0; i < request->n_application_states; i++)
+        if (request->application_states[i] == application_state(app))
+            return true;
+    return request->n_application_states == 0;
+}
+
+static bool passes_tags(const Pb__GetApplicationsRequest *request, const struct application *app)
+{
+    for (size_t i = 0; i < app->tags.count; i++)
+        if (passes(request->application_tags, request->n_application_tags, app->tags.items[i],
+                   strcasecmp))
+            return true;
+    return request->n_application_tags == 0;
+}
+
+static bool passes_times(const Pb__GetApplicationsRequest *request, const struct application *app)
+{
+    return app->submitted_ms >= request->start_begin && app->ended_ms >= request->finish_begin &&
+           (!request->has_start_end || app->submitted_ms <= request->start_end) &&
+           (!request->has_finish_end || app->ended_ms <= request->finish_end);
+}
+
+static bool is_selected(const Pb__GetApplicationsRequest *request, const struct application *app)
+{
+    return passes_states(request, app) && passes_tags(request, app) && passes_times(request, app) &&
+           passes(request->application_types, request->n_application_types, app->type,
+                  strcasecmp) &&
+           passes(request->users, request->n_users, app->user, strcmp) &&
+           (passes(request->queues, request->n_queues, QUEUE_NAME, strcmp) ||
+            passes(request->queues, request->n_queues, "root." QUEUE_NAME, strcmp)) &&
+           (!request->name || text_equal(request->name, app->name));
+}
+
+int get_applications(struct rpc_call *call, struct error *err)
+{
+    const struct rmd *rmd = call->context;
+    const Pb__GetApplicationsRequest *request = call->request;
+    struct principal principal;
+    if (client_identify(call, &principal, err) < 0)
+        return -1;
+    if (request->scope == PB__APPLICATIONS_REQUEST_SCOPE__OWN)
+        principal.is_admin = false;
+
+    Pb__GetApplicationsResponse *response = PB_NEW(call->arena, get_applications_response);
+    int64_t room = request->has_limit ? request->limit : INT64_MAX;
+    for (const struct application *app = rmd->core->apps; app && room > 0; app = app->hh.next) {
+        if (principal_controls(principal, app->user) && is_selected(request, app)) {
+            PB_APPEND(call->arena, response, applications,
+                      application_report(call->arena, rmd, app));
+            room--;
+        }
+    }
+    return rpc_reply(call, &response->base);
+}
+
+int get_application_attempt_report(struct rpc_call *call, struct error *err)
+{
+    const Pb__GetApplicationAttemptReportRequest *request = call->request;
+    struct application *app =
+        client_attempt(call, attempt_id_from_pb(request->application_attempt_id), err);
+    if (!app)
+        return -1;
+    Pb__GetApplicationAttemptReportResponse *response =
+        PB_NEW(call->arena, get_application_attempt_report_response);
+    response->application_attempt_report = attempt_report(call->arena, call->context, app);
+    return rpc_reply(call, &response->base);
+}
+
+int get_application_attempts(struct rpc_call *call, struct error *err)
+{
+    const Pb__GetApplicationAttemptsRequest *request = call->request;
+    struct application *app =
+        client_application(call, app_id_from_pb(request->application_id), err);
+    if (!app)
+        return -1;
+    Pb__GetApplicationAttemptsResponse *response =
+        PB_NEW(call->arena, get_application_attempts_response);
+    PB_APPEND(call->arena, response, application_attempts,
+              attempt_report(call->arena, call->context, app));
+    return rpc_reply(call, &response->base);
+}
+
+int force_kill_application(struct rpc_call *call, struct error *err)
+{
+    struct rmd *rmd = call->context;
+    const Pb__KillApplicationRequest *request = call->request;
+    struct application *app =
+        client_application(call, app_id_from_pb(request->application_id), err);
+    if (!app)
+        return -1;
+
+    const char *reason = clip_diagnostics(call->arena, request->diagnostics);
+    application_kill(rmd->core, app,
+                     arena_printf(call->arena, "killed by %s%s%s", call->caller->claimed_user,
+                                  *reason ? ": " : "", reason));
+    Pb__KillApplicationResponse *response = PB_NEW(call->arena, kill_application_response);
+    PB_SET(response, is_kill_completed, true);
+    return rpc_reply(call, &response->base);
+}
+
+static Pb__ContainerStatus *master_status(struct arena *arena, const struct application *app)
+{
+    const struct master_container *master = &app->master;
+    if (!master->container)
+        return container_status_to_pb(arena, application_master_id(app),
+                                      PB__CONTAINER_STATE__C_COMPLETE, master->exit_status,
+                                      master->diagnostics);
+    return container_status_to_pb(arena, application_master_id(app),
+                                  container_state(master->container), EXIT_STATUS_UNFINISHED, NULL);
+}
+
+static bool answer_watcher(struct rpc_call *call, UNUSED void *state, bool must_answer)
+{
+    const Pb__WatchApplicationRequest *request = call->request;
+    struct error err;
+    struct application *app =
+        client_application(call, app_id_from_pb(request->application_id), &err);
+    if (!app) {
+        rpc_fail(call, &err);
+        return true;
+    }
+    if (app->revision == request->seen_revision && !must_answer)
+        return false;
+
+    Pb__WatchApplicationResponse *response = PB_NEW(call->arena, watch_application_response);
+    response->revision = app->revision;
+    response->report = full_report(call, app);
+    if (app->master.node) {
+        response->master = master_status(call->arena, app);
+        response->master_node = address_to_pb(call->arena, &app->master.node->address);
+        response->nm_token = nm_token(call->arena, call->context, app, app->master.node);
+    }
+    rpc_reply(call, &response->base);
+    return true;
+}
+
+int watch_application(struct rpc_call *call, UNUSED struct error *err)
+{
+    struct rmd *rmd = call->context;
+    const Pb__WatchApplicationRequest *request = call->request;
+    return waitlist_add(rmd->watchers, request->application_id->id, call, request->wait_ms,
+                        answer_watcher, NULL);
+}

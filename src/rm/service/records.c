@@ -1,0 +1,247 @@
+#include "rm/service/records.h"
+
+#include "common/wire/token.h"
+#include "rm/core/resize/resize.h"
+#include "rm/core/sched/explain.h"
+
+#define NOT_AVAILABLE "N/A"
+
+int check_name(const char *what, const char *text, struct error *err)
+{
+    if (text && strlen(text) > NAME_BYTES_MAX)
+        return error_set(err, ERR_REFUSED, "%s is longer than %d bytes", what, NAME_BYTES_MAX);
+    return 0;
+}
+
+const char *clip_diagnostics(struct arena *arena, const char *text)
+{
+    return arena_printf(arena, "%.*s", DIAGNOSTICS_BYTES_MAX, text ?: "");
+}
+
+int size_from_pb(const Pb__Resource *resource, struct resources *ret, struct error *err)
+{
+    if (!resource)
+        return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "the request gives no size");
+    for (size_t i = 0; i < resource->n_resource_value_map; i++) {
+        const Pb__ResourceInformation *amount = resource->resource_value_map[i];
+        if (amount->value && !text_equal(amount->key, "memory-mb") &&
+            !text_equal(amount->key, "vcores"))
+            return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
+                             "this cluster has no resource named \"%s\"", amount->key);
+    }
+    *ret = resources_from_pb(resource);
+    return 0;
+}
+
+int check_placement(const char *node_label, bool may_go_anywhere, struct error *err)
+{
+    if (node_label && *node_label)
+        return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "no node has the label \"%s\"",
+                         node_label);
+    if (!may_go_anywhere)
+        return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
+                         "Elastane does not serve requests that cannot relax their locality");
+    return 0;
+}
+
+Pb__YarnApplicationState application_state(const struct application *app)
+{
+    static const Pb__YarnApplicationState states[] = {
+        [APP_ACCEPTED] = PB__YARN_APPLICATION_STATE__ACCEPTED,
+        [APP_RUNNING] = PB__YARN_APPLICATION_STATE__RUNNING,
+        [APP_FINISHED] = PB__YARN_APPLICATION_STATE__FINISHED,
+        [APP_FAILED] = PB__YARN_APPLICATION_STATE__FAILED,
+        [APP_KILLED] = PB__YARN_APPLICATION_STATE__KILLED,
+    };
+    return states[app->state];
+}
+
+static Pb__YarnApplicationAttemptState attempt_state(const struct application *app)
+{
+    static const Pb__YarnApplicationAttemptState states[] = {
+        [APP_ACCEPTED] = PB__YARN_APPLICATION_ATTEMPT_STATE__APP_ATTEMPT_LAUNCHED,
+        [APP_RUNNING] = PB__YARN_APPLICATION_ATTEMPT_STATE__APP_ATTEMPT_RUNNING,
+        [APP_FINISHED] = PB__YARN_APPLICATION_ATTEMPT_STATE__APP_ATTEMPT_FINISHED,
+        [APP_FAILED] = PB__YARN_APPLICATION_ATTEMPT_STATE__APP_ATTEMPT_FAILED,
+        [APP_KILLED] = PB__YARN_APPLICATION_ATTEMPT_STATE__APP_ATTEMPT_KILLED,
+    };
+    if (app->state == APP_ACCEPTED && app->kind != APP_UNMANAGED && !app->master.node)
+        return PB__YARN_APPLICATION_ATTEMPT_STATE__APP_ATTEMPT_SCHEDULED;
+    return states[app->state];
+}
+
+Pb__ContainerState container_state(const struct container *container)
+{
+    return container->started ? PB__CONTAINER_STATE__C_RUNNING : PB__CONTAINER_STATE__C_NEW;
+}
+
+Pb__NodeState node_state(const struct node *node)
+{
+    static const Pb__NodeState states[] = {
+        [NODE_RUNNING] = PB__NODE_STATE__NS_RUNNING,
+        [NODE_LOST] = PB__NODE_STATE__NS_LOST,
+        [NODE_SHUT_DOWN] = PB__NODE_STATE__NS_SHUTDOWN,
+    };
+    return states[node->state];
+}
+
+static char *diagnostics(struct arena *arena, const struct rmd *rmd, const struct application *app)
+{
+    return (char *)(app->diagnostics ?: explain_application(arena, rmd->core, app) ?: "");
+}
+
+static char *tracking_url(const struct application *app)
+{
+    char *url = app->session.tracking_url;
+    return url && *url ? url : NOT_AVAILABLE;
+}
+
+static int32_t master_port(const struct application *app)
+{
+    return app->session.registered ? app->session.port : -1;
+}
+
+static Pb__ApplicationResourceUsageReport *usage_report(struct arena *arena,
+                                                        const struct application *app)
+{
+    Pb__ApplicationResourceUsageReport *usage = PB_NEW(arena, application_resource_usage_report);
+    PB_SET(usage, num_used_containers, app->container_count);
+    usage->used_resources = resources_to_pb(arena, app->charged);
+    usage->reserved_resources = resources_to_pb(arena, app->reserved);
+    usage->needed_resources = resources_to_pb(arena, resources_add(app->charged, app->reserved));
+    return usage;
+}
+
+Pb__ApplicationReport *application_report(struct arena *arena, const struct rmd *rmd,
+                                          const struct application *app)
+{
+    Pb__ApplicationReport *report = PB_NEW(arena, application_report);
+    report->application_id = app_id_to_pb(arena, app->id);
+    report->current_application_attempt_id = attempt_id_to_pb(arena, application_attempt(app));
+    report->user = (char *)app->user;
+    report->name = (char *)app->name;
+    report->application_type = (char *)app->type;
+    report->application_tags = (char **)app->tags.items;
+    report->n_application_tags = app->tags.count;
+    report->queue = "root." QUEUE_NAME;
+    report->priority = priority_to_pb(arena, app->priority);
+    PB_SET(report, unmanaged_application, app->kind == APP_UNMANAGED);
+
+    PB_SET(report, yarn_application_state, application_state(app));
+    PB_SET(report, final_application_status, app->verdict);
+    PB_SET(report, progress, application_has_ended(app) ? 1 : app->session.progress);
+    PB_SET(report, submit_time, app->submitted_ms);
+    PB_SET(report, start_time, app->submitted_ms);
+    PB_SET(report, finish_time, app->ended_ms);
+    report->diagnostics = diagnostics(arena, rmd, app);
+    report->app_resource_usage = usage_report(arena, app);
+
+    report->host = app->session.host ?: NOT_AVAILABLE;
+    PB_SET(report, rpc_port, master_port(app));
+    report->tracking_url = report->original_tracking_url = tracking_url(app);
+    return report;
+}
+
+Pb__ApplicationAttemptReport *attempt_report(struct arena *arena, const struct rmd *rmd,
+                                             const struct application *app)
+{
+    Pb__ApplicationAttemptReport *report = PB_NEW(arena, application_attempt_report);
+    report->application_attempt_id = attempt_id_to_pb(arena, application_attempt(app));
+    PB_SET(report, yarn_application_attempt_state, attempt_state(app));
+    PB_SET(report, start_time, app->submitted_ms);
+    PB_SET(report, finish_time, app->ended_ms);
+    report->diagnostics = diagnostics(arena, rmd, app);
+    report->host = app->session.host ?: NOT_AVAILABLE;
+    PB_SET(report, rpc_port, master_port(app));
+    report->tracking_url = report->original_tracking_url = tracking_url(app);
+    if (app->master.node)
+        report->am_container_id = container_id_to_pb(arena, application_master_id(app));
+    return report;
+}
+
+static char *http_address(struct arena *arena, const struct node *node)
+{
+    struct address address = node->address;
+    address.port = node->http_port;
+    return arena_strdup(arena, address_label(&address).text);
+}
+
+Pb__ContainerReport *container_report(struct arena *arena, const struct container *container)
+{
+    Pb__ContainerReport *report = PB_NEW(arena, container_report);
+    report->container_id = container_id_to_pb(arena, container->id);
+    report->node_id = address_to_pb(arena, &container->node->address);
+    report->node_http_address = http_address(arena, container->node);
+    report->priority = priority_to_pb(arena, (int32_t)container->ask.priority);
+    PB_SET(report, creation_time, container->granted_ms);
+    PB_SET(report, container_state, container_state(container));
+
+    report->resource = resources_to_pb(arena, container->size);
+    PB_SET(report, version, container->version);
+    PB_SET(report, memory_used_mb, container->memory_used_mb);
+    if (resize_is_open(container))
+        report->target = resources_to_pb(arena, container->resize->request.target);
+    report->diagnostics_info =
+        (char *)(container->stop_reason ?: explain_container(arena, container) ?: "");
+    return report;
+}
+
+Pb__NodeReport *node_report(struct arena *arena, const struct node *node)
+{
+    Pb__NodeReport *report = PB_NEW(arena, node_report);
+    report->node_id = address_to_pb(arena, &node->address);
+    report->http_address = http_address(arena, node);
+    report->rack_name = "/default-rack";
+    report->capability = resources_to_pb(arena, node->capacity);
+    report->used = resources_to_pb(arena, node->charged);
+    PB_SET(report, num_containers, node->container_count);
+    PB_SET(report, node_state, node_state(node));
+    report->health_report = "";
+    PB_SET(report, last_health_report_time, node->last_heard_ms);
+    report->enforcement = node->enforcement;
+    report->metrics = node_metrics_to_pb(arena, &node->metrics);
+    return report;
+}
+
+int64_t token_expiry_ms(const struct rm *core)
+{
+    return core->now.wall_ms + core->policy.grant_expiry_ms;
+}
+
+Pb__Token *container_token(struct arena *arena, const struct rmd *rmd,
+                           const struct container *container, int32_t version,
+                           struct resources size)
+{
+    struct grant grant = {
+        .container = container->id,
+        .version = version,
+        .size = size,
+        .user = container->app->user,
+        .node = container->node->name,
+        .expiry_ms = token_expiry_ms(rmd->core),
+        .rm_identifier = rmd->core->identifier,
+        .registration = container->node->registration,
+    };
+    return container_token_new(arena, &rmd->settings->cluster_key, &grant);
+}
+
+Pb__Token *nm_token(struct arena *arena, const struct rmd *rmd, const struct application *app,
+                    const struct node *node)
+{
+    return nm_token_new(arena, &rmd->settings->cluster_key, application_attempt(app), app->user,
+                        &node->address);
+}
+
+Pb__Container *container_record(struct arena *arena, const struct rmd *rmd,
+                                const struct container *container)
+{
+    Pb__Container *record =
+        sized_container_to_pb(arena, container->id, container->version, container->size);
+    record->node_id = address_to_pb(arena, &container->node->address);
+    record->node_http_address = http_address(arena, container->node);
+    record->priority = priority_to_pb(arena, (int32_t)container->ask.priority);
+    PB_SET(record, allocation_request_id, container->ask.request_id);
+    record->container_token =
+        container_token(arena, rmd, container, container->version, container->size);
+    return record;
+}

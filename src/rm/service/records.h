@@ -1,0 +1,47 @@
+/* Between the core's structures and YARN's records. */
+#pragma once
+
+#include "common/wire/convert.h"
+#include "proto/client.pb-c.h"
+#include "rm/core/model/application.h"
+#include "rm/core/model/node.h"
+#include "rm/rmd.h"
+
+/* Bounds on what rmd keeps of users' text. */
+enum {
+    NAME_BYTES_MAX = 4096,
+    DIAGNOSTICS_BYTES_MAX = 65536
+};
+
+/* `text` may be NULL. */
+int check_name(const char *what, const char *text, struct error *err);
+
+/* Cuts rather than refuses, since nothing should fail for having too much to say. */
+const char *clip_diagnostics(struct arena *arena, const char *text);
+
+/* Refuse what the scheduler cannot honour, rather than grant something else. */
+int size_from_pb(const Pb__Resource *resource, struct resources *ret, struct error *err);
+int check_placement(const char *node_label, bool may_go_anywhere, struct error *err);
+
+Pb__ApplicationReport *application_report(struct arena *arena, const struct rmd *rmd,
+                                          const struct application *app);
+Pb__ApplicationAttemptReport *attempt_report(struct arena *arena, const struct rmd *rmd,
+                                             const struct application *app);
+Pb__ContainerReport *container_report(struct arena *arena, const struct container *container);
+Pb__NodeReport *node_report(struct arena *arena, const struct node *node);
+
+Pb__YarnApplicationState application_state(const struct application *app);
+Pb__ContainerState container_state(const struct container *container);
+Pb__NodeState node_state(const struct node *node);
+
+/* The container as its master knows it, with a token. */
+Pb__Container *container_record(struct arena *arena, const struct rmd *rmd,
+                                const struct container *container);
+Pb__Token *container_token(struct arena *arena, const struct rmd *rmd,
+                           const struct container *container, int32_t version,
+                           struct resources size);
+Pb__Token *nm_token(struct arena *arena, const struct rmd *rmd, const struct application *app,
+                    const struct node *node);
+
+/* When a token made now expires. */
+int64_t token_expiry_ms(const struct rm *core);

@@ -1,0 +1,84 @@
+#include "rm/settings.h"
+
+#include <unistd.h>
+
+#include "common/base/units.h"
+#include "common/base/user.h"
+
+#define AT(field) offsetof(struct rmd_settings, field)
+
+static const struct setting table[] = {
+    {"client-address", &setting_address, AT(addresses[CLIENT_PORT]), "127.0.0.1:8032",
+     .help = "Where users submit, list, resize and kill."},
+    {"scheduler-address", &setting_address, AT(addresses[SCHEDULER_PORT]), "127.0.0.1:8030",
+     .help = "Where application masters call."},
+    {"tracker-address", &setting_address, AT(addresses[TRACKER_PORT]), "127.0.0.1:8031",
+     .help = "Where nodes register and report."},
+    {"admin-address", &setting_address, AT(addresses[ADMIN_PORT]), "127.0.0.1:8033",
+     .help = "Where rmadmin calls."},
+    {"cluster-key-file", &setting_path, AT(cluster_key_file), "cluster.key",
+     .help = "The secret that rmd and every nmd share: 16 characters or more, in a file that only "
+             "its owner can read."},
+
+    {"admins", &setting_names, AT(access.admins),
+     .help = "Users who may make admin calls, and read and change any application. If empty, root "
+             "and the user that rmd runs as."},
+    {"proxy-users", &setting_names, AT(access.proxy_users),
+     .help = "Local users who, like root, may act under another name."},
+    {"client-networks", &setting_networks, AT(access.client_networks),
+     .help = "Networks, such as 10.1.0.0/16, whose hosts are believed about user names. They never "
+             "get admin rights."},
+    {"admin-networks", &setting_networks, AT(access.admin_networks),
+     .help = "Networks whose hosts are believed about user names, those of admins too."},
+    {"keyless-node-networks", &setting_networks, AT(access.keyless_node_networks),
+     .help = "Networks from which nodes may join without the cluster key, for benchmarks."},
+
+    {"memory-step", &setting_memory, AT(policy.step.memory_mb), "128m", .least = 1,
+     .help = "A container's memory rounds up to a multiple of this."},
+    {"max-container-memory", &setting_memory, AT(policy.largest.memory_mb), "16t", .least = 1,
+     .most = INT32_MAX, .help = "The most memory for one container, if a node is as large."},
+    {"max-container-vcores", &setting_count, AT(policy.largest.vcores), "4096", .least = 1,
+     .help = "The most vcores for one container, if a node is as large."},
+    {"resize-enabled", &setting_flag, AT(policy.resize_enabled), "true",
+     .help = "Whether containers may be resized."},
+    {"grow-timeout", &setting_duration, AT(policy.grow_timeout_ms), "10m", .least = 1,
+     .help = "How long a grow waits for room on its node before it is refused."},
+    {"grant-expiry", &setting_duration, AT(policy.grant_expiry_ms), "10m", .least = 100,
+     .help = "How long a master has to take a new container or a grow to the node."},
+
+    {"master-expiry", &setting_duration, AT(policy.master_expiry_ms), "15m", .least = 100,
+     .help = "How long a master may be silent before its application fails."},
+    {"node-expiry", &setting_duration, AT(policy.node_expiry_ms), "10m", .least = 100,
+     .help = "How long a node may be silent before it is lost, with its containers."},
+    {"heartbeat-interval", &setting_duration, AT(heartbeat_interval_ms), "1s", .least = 10,
+     .help = "How often an idle node reports. Changes are reported at once."},
+    {"finished-applications", &setting_count, AT(policy.history_length), "10000", .least = 1,
+     .help = "How many finished applications to remember."},
+    {"log-level", &setting_choice, AT(log_level), "info", .choices = log_level_names,
+     .help = "debug, info, warning or error."},
+    {0},
+};
+
+static int complete(void *untyped, struct arena *arena, struct error *err)
+{
+    struct rmd_settings *settings = untyped;
+    settings->policy.step.vcores = 1;
+    if (settings->policy.node_expiry_ms < 2 * settings->heartbeat_interval_ms)
+        return error_set(err, EINVAL, "node-expiry must be at least twice heartbeat-interval (%s)",
+                         duration_label(settings->heartbeat_interval_ms).text);
+
+    struct text_list *admins = &settings->access.admins;
+    if (!admins->count) {
+        AUTO_FREE char *self = user_name(geteuid());
+        ARENA_APPEND(arena, admins->items, admins->count, "root");
+        ARENA_APPEND(arena, admins->items, admins->count, arena_strdup(arena, self));
+    }
+    return key_read_file(settings->cluster_key_file, &settings->cluster_key, err);
+}
+
+struct daemon_command rmd_command = {
+    .summary = "Elastane's resource manager: places containers on nodes and decides their sizes.",
+    .settings_path = "/etc/elastane/rmd.yaml",
+    .table = table,
+    .complete = complete,
+};

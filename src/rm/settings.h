@@ -1,0 +1,27 @@
+#pragma once
+
+#include "common/base/log.h"
+#include "common/loop/daemon.h"
+#include "common/wire/key.h"
+#include "rm/access.h"
+#include "rm/core/rm.h"
+
+enum rmd_port {
+    CLIENT_PORT,
+    SCHEDULER_PORT,
+    TRACKER_PORT,
+    ADMIN_PORT,
+    RMD_PORTS
+};
+
+struct rmd_settings {
+    struct address addresses[RMD_PORTS];
+    const char *cluster_key_file;
+    struct key cluster_key;
+    struct access_rules access;
+    struct rm_policy policy;
+    int64_t heartbeat_interval_ms;
+    enum log_level log_level;
+};
+
+extern struct daemon_command rmd_command;
