@@ -1,0 +1,30 @@
+add_library(client OBJECT
+    applications.c channel.c cluster.c containers.c kill.c locate.c master/allocate.c
+    master/master.c master/resize.c nodes.c reader.c records.c result.c site.c size_file.c)
+target_include_directories(client PUBLIC include)
+target_link_libraries(client PUBLIC rpc PkgConfig::expat)
+
+# Both libraries are made of one object, which holds the client with what it uses of src/common
+# and in which only the public header's names stay global. So even a static link cannot clash with
+# a program's own names.
+set(archives rpc loop wire base proto)
+list(TRANSFORM archives REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE archive_files)
+add_custom_command(
+    OUTPUT elastane.o
+    COMMAND ${CMAKE_LINKER} -r -o elastane.o $<TARGET_OBJECTS:client> ${archive_files}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden elastane.o
+    DEPENDS client $<TARGET_OBJECTS:client> ${archives}
+    COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(sealed-client DEPENDS elastane.o)
+
+add_library(libelastane SHARED elastane.o)
+add_library(libelastane-static STATIC elastane.o)
+foreach(library libelastane libelastane-static)
+    add_dependencies(${library} sealed-client)
+    target_include_directories(${library} INTERFACE include)
+    target_link_libraries(${library} PRIVATE PkgConfig::crypto PkgConfig::event PkgConfig::expat
+                          PkgConfig::gsasl PkgConfig::protobuf Threads::Threads)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME elastane LINKER_LANGUAGE C
+                          ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+endforeach()
+set_target_properties(libelastane PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})

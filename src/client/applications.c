@@ -1,0 +1,150 @@
+/* Submitting, reporting and listing applications. */
+#include "client/applications.h"
+
+#include "client/records.h"
+#include "proto/client.pb-c.h"
+
+static Pb__ApplicationSubmissionContext *
+submission_to_pb(struct arena *arena, const struct elastane_submission *submission,
+                 struct error *err)
+{
+    Pb__ApplicationSubmissionContext *context = PB_NEW(arena, application_submission_context);
+    if (submission->name)
+        context->application_name = (char *)submission->name;
+    if (submission->kind == ELASTANE_UNMANAGED_MASTER) {
+        PB_SET(context, unmanaged_am, true);
+        return context;
+    }
+
+    struct resources size;
+    if (size_from_public(submission->size, &size, err) < 0)
+        return NULL;
+    context->resource = resources_to_pb(arena, size);
+    PB_SET(context, masterless, submission->kind == ELASTANE_PLAIN_COMMAND);
+    context->am_container_spec = launch_context_new(arena, &submission->command, err);
+    return context->am_container_spec ? context : NULL;
+}
+
+int elastane_submit(struct elastane *cluster, const struct elastane_submission *submission,
+                    struct elastane_id *ret_application)
+{
+    struct error *err = thread_error();
+    AUTO_ARENA struct arena arena = {0};
+    Pb__ApplicationSubmissionContext *context = submission_to_pb(&arena, submission, err);
+    if (!context)
+        return -1;
+
+    const Pb__GetNewApplicationResponse *issued = cluster_call(
+        cluster, REQUEST("getNewApplication", NULL, get_new_application_response, 0), &arena, err);
+    if (!issued)
+        return -1;
+    context->application_id = issued->application_id;
+
+    Pb__SubmitApplicationRequest *request = PB_NEW(&arena, submit_application_request);
+    request->application_submission_context = context;
+    if (!cluster_call(cluster, REQUEST("submitApplication", request, empty, 0), &arena, err))
+        return -1;
+    *ret_application = public_id(app_label(app_id_from_pb(issued->application_id)));
+    return 0;
+}
+
+static enum elastane_state application_state(const Pb__ApplicationReport *report)
+{
+    switch (report->yarn_application_state) {
+    case PB__YARN_APPLICATION_STATE__RUNNING:
+        return ELASTANE_RUNNING;
+    case PB__YARN_APPLICATION_STATE__FINISHED: /* to YARN, so is one that reports its failure */
+        return report->final_application_status == PB__FINAL_APPLICATION_STATUS__APP_FAILED
+                   ? ELASTANE_FAILED
+                   : ELASTANE_FINISHED;
+    case PB__YARN_APPLICATION_STATE__FAILED:
+        return ELASTANE_FAILED;
+    case PB__YARN_APPLICATION_STATE__KILLED:
+        return ELASTANE_KILLED;
+    default:
+        return ELASTANE_WAITING;
+    }
+}
+
+static struct elastane_application public_application(const Pb__ApplicationReport *report)
+{
+    return (struct elastane_application){
+        .id = public_id(app_label(app_id_from_pb(report->application_id))),
+        .name = public_text(report->name),
+        .user = public_text(report->user),
+        .queue = public_text(report->queue),
+        .state = application_state(report),
+        .diagnostics = public_text(report->diagnostics),
+        .started_ms = report->start_time,
+        .ended_ms = report->finish_time,
+    };
+}
+
+Pb__WatchApplicationResponse *application_watch(struct elastane *cluster, const char *application,
+                                                int64_t seen_revision, int64_t wait_ms,
+                                                struct arena *arena, struct error *err)
+{
+    struct app_id id;
+    if (parse_app_id(application, &id, err) < 0)
+        return NULL;
+    Pb__WatchApplicationRequest *request = PB_NEW(arena, watch_application_request);
+    request->application_id = app_id_to_pb(arena, id);
+    PB_SET(request, seen_revision, seen_revision);
+    PB_SET(request, wait_ms, bounded_wait(wait_ms));
+    return cluster_call(
+        cluster, REQUEST("watchApplication", request, watch_application_response, request->wait_ms),
+        arena, err);
+}
+
+struct elastane_report *elastane_watch(struct elastane *cluster, const char *application,
+                                       int64_t seen_revision, int64_t wait_ms)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const Pb__WatchApplicationResponse *response =
+        application_watch(cluster, application, seen_revision, wait_ms, &arena, thread_error());
+    if (!response)
+        return NULL;
+
+    struct elastane_report *report = result_new(&arena, 1, sizeof(*report));
+    report->revision = response->revision;
+    report->application = public_application(response->report);
+
+    const Pb__ContainerStatus *first = response->master;
+    report->container.diagnostics = public_text(first ? first->diagnostics : NULL);
+    if (first) {
+        report->container.id =
+            public_id(container_label(container_id_from_pb(first->container_id)));
+        report->container.state = public_container_state(first->state);
+        report->container.exit_status = first->exit_status;
+    }
+    return report;
+}
+
+struct elastane_report *elastane_report(struct elastane *cluster, const char *application)
+{
+    return elastane_watch(cluster, application, NO_REVISION, 0);
+}
+
+struct elastane_application *elastane_list_applications(struct elastane *cluster, bool ended_too,
+                                                        size_t *ret_count)
+{
+    AUTO_ARENA struct arena arena = {0};
+    Pb__GetApplicationsRequest *request = PB_NEW(&arena, get_applications_request);
+    PB_SET(request, scope, PB__APPLICATIONS_REQUEST_SCOPE__VIEWABLE);
+    if (!ended_too)
+        for (Pb__YarnApplicationState state = PB__YARN_APPLICATION_STATE__NEW;
+             state <= PB__YARN_APPLICATION_STATE__RUNNING; state++)
+            PB_APPEND(&arena, request, application_states, state);
+
+    const Pb__GetApplicationsResponse *response =
+        cluster_call(cluster, REQUEST("getApplications", request, get_applications_response, 0),
+                     &arena, thread_error());
+    if (!response)
+        return NULL;
+
+    struct elastane_application *list = result_new(&arena, response->n_applications, sizeof(*list));
+    for (size_t i = 0; i < response->n_applications; i++)
+        list[i] = public_application(response->applications[i]);
+    *ret_count = response->n_applications;
+    return list;
+}

@@ -1,0 +1,98 @@
+#include "client/cluster.h"
+
+#include <unistd.h>
+
+#include "common/base/user.h"
+#include "common/loop/clock.h"
+#include "common/wire/protocols.h"
+#include "proto/elastane.pb-c.h"
+
+static const char *const protocols[SERVICE_COUNT] = {
+    [SERVICE_CLIENT] = PROTOCOL_CLIENT,
+    [SERVICE_SCHEDULER] = PROTOCOL_MASTER,
+    [SERVICE_ADMIN] = PROTOCOL_ADMIN,
+};
+
+static struct channel *open_channel(struct elastane *cluster, const struct address *address,
+                                    const char *protocol, const Pb__Token *token)
+{
+    return channel_new(cluster->loop,
+                       &(struct rpc_target){*address, protocol, token, cluster->user});
+}
+
+struct elastane *elastane_connect(const char *address)
+{
+    AUTO_FREE struct elastane *cluster = NEW(struct elastane);
+    if (locate_cluster(address, cluster->addresses, thread_error()) < 0)
+        return NULL;
+
+    const char *claimed = getenv("HADOOP_USER_NAME");
+    cluster->user = claimed && *claimed ? xstrdup(claimed) : user_name(geteuid());
+    cluster->loop = loop_new();
+    cluster->client =
+        open_channel(cluster, &cluster->addresses[SERVICE_CLIENT], protocols[SERVICE_CLIENT], NULL);
+    return TAKE(cluster);
+}
+
+void elastane_disconnect(struct elastane *cluster)
+{
+    if (!cluster)
+        return;
+    channel_free(cluster->client);
+    event_base_free(cluster->loop);
+    free(cluster->user);
+    free(cluster);
+}
+
+static void *call_rmd(struct channel *channel, const struct rpc_request *request,
+                      struct arena *arena, struct error *err)
+{
+    void *response = channel_call(channel, request, arena, err);
+    if (!response && !channel_has_answered(channel))
+        error_set(err, err->code, "no cluster answers (%s); " HOW_TO_START, err->message);
+    return response;
+}
+
+void *cluster_call(struct elastane *cluster, const struct rpc_request *request, struct arena *arena,
+                   struct error *err)
+{
+    return call_rmd(cluster->client, request, arena, err);
+}
+
+static int learn_ports(struct elastane *cluster, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const Pb__GetAddressesResponse *ports = cluster_call(
+        cluster, REQUEST("getAddresses", NULL, get_addresses_response, 0), &arena, err);
+    if (!ports)
+        return -1;
+    cluster->addresses[SERVICE_SCHEDULER].port = ports->scheduler_port;
+    cluster->addresses[SERVICE_ADMIN].port = ports->admin_port;
+    return 0;
+}
+
+struct channel *cluster_open_service(struct elastane *cluster, enum service service,
+                                     const Pb__Token *token, struct error *err)
+{
+    if (cluster->addresses[service].port == 0 && learn_ports(cluster, err) < 0)
+        return NULL;
+    return open_channel(cluster, &cluster->addresses[service], protocols[service], token);
+}
+
+struct channel *cluster_open_node(struct elastane *cluster, const struct address *node,
+                                  const Pb__Token *token)
+{
+    return open_channel(cluster, node, PROTOCOL_NODE, token);
+}
+
+int elastane_refresh_admin_acls(struct elastane *cluster)
+{
+    struct error *err = thread_error();
+    struct channel *admin = cluster_open_service(cluster, SERVICE_ADMIN, NULL, err);
+    if (!admin)
+        return -1;
+    AUTO_ARENA struct arena arena = {0};
+    bool refreshed = call_rmd(admin, REQUEST("refreshAdminAcls", NULL, empty, 0), &arena, err);
+    channel_free(admin);
+    return refreshed ? 0 : -1;
+}

@@ -1,0 +1,24 @@
+/* A connection to a cluster: where rmd is, who the caller is, and the loop that calls run on. */
+#pragma once
+
+#include "client/channel.h"
+#include "client/locate.h"
+#include "client/result.h"
+
+struct elastane {
+    struct event_base *loop;
+    char *user;
+    struct address addresses[SERVICE_COUNT];
+    struct channel *client;
+};
+
+/* Calls rmd's client protocol. */
+void *cluster_call(struct elastane *cluster, const struct rpc_request *request, struct arena *arena,
+                   struct error *err);
+
+/* A new channel to one of rmd's other ports. `token` may be NULL. */
+struct channel *cluster_open_service(struct elastane *cluster, enum service service,
+                                     const Pb__Token *token, struct error *err);
+
+struct channel *cluster_open_node(struct elastane *cluster, const struct address *node,
+                                  const Pb__Token *token);

@@ -1,0 +1,76 @@
+/* Listing and resizing containers as their owner. */
+#include <stdio.h>
+
+#include "client/cluster.h"
+#include "client/records.h"
+#include "proto/elastane.pb-c.h"
+
+static struct elastane_container public_container(struct arena *arena,
+                                                  const Pb__ContainerReport *report)
+{
+    struct container_id id = container_id_from_pb(report->container_id);
+    return (struct elastane_container){
+        .id = public_id(container_label(id)),
+        .application = public_id(app_label(id.attempt.app)),
+        .node = public_node(arena, report->node_id),
+        .state = public_container_state(report->container_state),
+        .size = public_size(resources_from_pb(report->resource)),
+        .memory_used_mb = report->memory_used_mb,
+        .resizing = report->target,
+        .target = public_size(resources_from_pb(report->target)),
+        .waits_for = public_text(report->diagnostics_info),
+    };
+}
+
+struct elastane_container *elastane_list_containers(struct elastane *cluster, size_t *ret_count)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const Pb__ListContainersResponse *response =
+        cluster_call(cluster, REQUEST("listContainers", NULL, list_containers_response, 0), &arena,
+                     thread_error());
+    if (!response)
+        return NULL;
+
+    struct elastane_container *list = result_new(&arena, response->n_containers, sizeof(*list));
+    for (size_t i = 0; i < response->n_containers; i++)
+        list[i] = public_container(result_arena(list), response->containers[i]);
+    *ret_count = response->n_containers;
+    return list;
+}
+
+int elastane_resize(struct elastane *cluster, const char *container, struct elastane_size target,
+                    int64_t wait_ms, struct elastane_change *change)
+{
+    struct error *err = thread_error();
+    struct container_id id;
+    struct resources size;
+    if (parse_container_id(container, &id, err) < 0 || size_from_public(target, &size, err) < 0)
+        return -1;
+
+    AUTO_ARENA struct arena arena = {0};
+    Pb__ResizeContainerRequest *request = PB_NEW(&arena, resize_container_request);
+    request->container_id = container_id_to_pb(&arena, id);
+    PB_SET(request, wait_ms, bounded_wait(wait_ms));
+    if (size.memory_mb)
+        PB_SET(request, memory_mb, size.memory_mb);
+    if (size.vcores)
+        PB_SET(request, vcores, size.vcores);
+    if (change->begun)
+        PB_SET(request, change, change->number);
+
+    const Pb__ResizeContainerResponse *response = cluster_call(
+        cluster, REQUEST("resizeContainer", request, resize_container_response, request->wait_ms),
+        &arena, err);
+    if (!response)
+        return -1;
+
+    *change = (struct elastane_change){
+        .previous = public_size(resources_from_pb(response->previous)),
+        .size = public_size(resources_from_pb(response->container->resource)),
+        .begun = true,
+        .number = response->change,
+    };
+    snprintf(change->waits_for, sizeof(change->waits_for), "%s",
+             public_text(response->container->diagnostics_info));
+    return response->enforced ? 1 : 0;
+}

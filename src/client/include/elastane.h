@@ -1,0 +1,276 @@
+/* libelastane: run applications on an Elastane cluster, be their master, and resize containers.
+ *
+ * Calls block. One that fails returns -1 or NULL, and elastane_error() says why. A connection, with
+ * all that is made from it, is for one thread at a time. Ids are YARN's, as text. */
+#ifndef ELASTANE_H
+#define ELASTANE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct elastane_id {
+    char text[96]; /* empty for none */
+};
+
+struct elastane_size {
+    int64_t memory_mb;
+    int64_t vcores;
+};
+
+/* ---- Errors and results ---- */
+
+enum elastane_error_code {
+    ELASTANE_ERROR_REFUSED = 1, /* of no finer kind */
+    ELASTANE_ERROR_INVALID,
+    ELASTANE_ERROR_DENIED,
+    ELASTANE_ERROR_NOT_FOUND,
+    ELASTANE_ERROR_UNREACHABLE, /* no answer came: the call may or may not have been carried out */
+};
+
+/* These describe the failure of this thread's last call. The text may quote other users. */
+const char *elastane_error(void);
+enum elastane_error_code elastane_error_code(void);
+
+/* Frees a report, a list or a path, with every string in it. Takes NULL too. */
+void elastane_free(void *result);
+
+/* ---- Connecting ---- */
+
+struct elastane;
+
+/* `address` is HOST[:PORT] of rmd's client port. With NULL, the cluster is the one in yarn-site.xml
+ * of $HADOOP_CONF_DIR or, without that variable, of the default directory. Nothing is sent yet. */
+struct elastane *elastane_connect(const char *address);
+
+/* Close the connection's masters and readers first. */
+void elastane_disconnect(struct elastane *cluster);
+
+/* Where `elastane local` keeps this user's cluster unless told otherwise. */
+char *elastane_default_directory(void);
+
+/* ---- Applications ---- */
+
+/* No shell reads any of this. Both lists end with NULL. */
+struct elastane_command {
+    const char *const *argv;
+    const char *const *environment; /* NAME=VALUE; may be NULL */
+    const char *directory;          /* where to start, if the node has it; may be NULL */
+};
+
+enum elastane_kind {
+    ELASTANE_PLAIN_COMMAND,    /* one container, whose end is the application's */
+    ELASTANE_MANAGED_MASTER,   /* the cluster runs `command`, which registers as the master */
+    ELASTANE_UNMANAGED_MASTER, /* the caller registers; `size` and `command` are not used */
+};
+
+struct elastane_submission {
+    enum elastane_kind kind;
+    const char *name; /* may be NULL */
+    struct elastane_size size;
+    struct elastane_command command;
+};
+
+enum elastane_state {
+    ELASTANE_WAITING, /* an application for its first container; a container to be started */
+    ELASTANE_RUNNING,
+    ELASTANE_FINISHED, /* the only final state of a container */
+    ELASTANE_FAILED,
+    ELASTANE_KILLED,
+};
+
+struct elastane_application {
+    struct elastane_id id;
+    const char *name, *user, *queue;
+    enum elastane_state state;
+    const char *diagnostics;      /* why it waits, or how it ended */
+    int64_t started_ms, ended_ms; /* since 1970; `ended_ms` is 0 until then */
+};
+
+/* An exit status of 0 or more is the process's own, 128 + N after signal N. */
+enum elastane_exit_status {
+    ELASTANE_EXIT_LAUNCH_FAILED = -1,
+    ELASTANE_EXIT_ABORTED = -100, /* released, expired, or lost with its node */
+    ELASTANE_EXIT_OUT_OF_MEMORY = -104,
+    ELASTANE_EXIT_STOPPED_BY_MASTER = -105,
+    ELASTANE_EXIT_STOPPED_BY_CLUSTER = -106,
+    ELASTANE_EXIT_APPLICATION_ENDED = -107,
+};
+
+struct elastane_report {
+    int64_t revision;
+    struct elastane_application application;
+    struct {                   /* of the plain command or the managed master */
+        struct elastane_id id; /* empty until it is placed */
+        enum elastane_state state;
+        int exit_status;         /* once finished */
+        const char *diagnostics; /* likewise */
+    } container;
+};
+
+int elastane_submit(struct elastane *cluster, const struct elastane_submission *submission,
+                    struct elastane_id *ret_application);
+
+struct elastane_report *elastane_report(struct elastane *cluster, const char *application);
+
+/* Reports once the revision differs from `seen_revision`, or after `wait_ms`. */
+struct elastane_report *elastane_watch(struct elastane *cluster, const char *application,
+                                       int64_t seen_revision, int64_t wait_ms);
+
+struct elastane_application *elastane_list_applications(struct elastane *cluster, bool ended_too,
+                                                        size_t *ret_count);
+
+/* Kills an application or one container. Returns 1 once its processes are gone, or 0 if some are
+ * left after `wait_ms`; to go on waiting, call again. */
+int elastane_kill(struct elastane *cluster, const char *id, int64_t wait_ms);
+
+/* ---- Output ---- */
+
+struct elastane_reader;
+
+struct elastane_output {
+    struct {
+        const void *data;
+        size_t length;
+    } out, err;
+    bool finished; /* the container has ended, and this is the last of its output */
+};
+
+/* Reads the plain command or the managed master of an application, from its first byte. The
+ * container must have left ELASTANE_WAITING. */
+struct elastane_reader *elastane_reader_open(struct elastane *cluster, const char *application);
+
+/* Returns once there is more, the container has ended or `wait_ms` has passed. The data lasts until
+ * the reader's next call. */
+int elastane_reader_next(struct elastane_reader *reader, int64_t wait_ms,
+                         struct elastane_output *ret);
+void elastane_reader_close(struct elastane_reader *reader);
+
+/* ---- Containers and nodes ---- */
+
+struct elastane_container {
+    struct elastane_id id, application;
+    const char *node; /* HOST:PORT */
+    enum elastane_state state;
+    struct elastane_size size;
+    int64_t memory_used_mb;
+    bool resizing;
+    struct elastane_size target; /* while resizing */
+    const char *waits_for;       /* likewise */
+};
+
+struct elastane_node {
+    const char *address;
+    const char *state;       /* YARN's word: "RUNNING", "LOST", "SHUTDOWN", ... */
+    const char *enforcement; /* "cgroup v2", "cgroup v1" or "sampling" */
+    int64_t containers;
+    struct elastane_size capacity;
+    struct elastane_size allocated; /* what rmd charges to the node */
+    struct elastane_size enforced;  /* the sum of its containers' limits */
+    int64_t memory_used_mb;
+    int64_t grows, shrinks, refusals;
+};
+
+/* The live containers that the caller may read. */
+struct elastane_container *elastane_list_containers(struct elastane *cluster, size_t *ret_count);
+struct elastane_node *elastane_list_nodes(struct elastane *cluster, size_t *ret_count);
+
+struct elastane_change {
+    struct elastane_size previous, size;
+    char waits_for[512];
+    bool begun;     /* for the library */
+    int64_t number; /* likewise */
+};
+
+/* Resizes a container as its owner or an admin; a zero in `target` leaves that resource alone.
+ * `change` starts zeroed. Returns 1 once the node enforces the size, or 0 if the change still waits
+ * after `wait_ms`; to go on waiting, call again with the same arguments. A refusal is an error. */
+int elastane_resize(struct elastane *cluster, const char *container, struct elastane_size target,
+                    int64_t wait_ms, struct elastane_change *change);
+
+/* Makes rmd reread the access lists in its settings file. For admins. */
+int elastane_refresh_admin_acls(struct elastane *cluster);
+
+/* ---- Being a master ---- */
+
+struct elastane_master;
+
+enum elastane_event_type {
+    ELASTANE_EVENT_GRANTED,        /* start it or release it */
+    ELASTANE_EVENT_RESIZED,        /* the node enforces a new size, whoever asked for it */
+    ELASTANE_EVENT_RESIZE_REFUSED, /* the old size stands */
+    ELASTANE_EVENT_ENDED,
+};
+
+struct elastane_event {
+    enum elastane_event_type type;
+    struct elastane_id container;
+    int64_t tag;                         /* of the ask that the container answered */
+    struct elastane_size previous, size; /* before and after the event */
+    int exit_status;                     /* of ELASTANE_EVENT_ENDED */
+    const char *reason;                  /* of a refusal or an end; lasts until the next poll */
+};
+
+/* Registers as the master of an unmanaged application or, with NULL, of the application whose
+ * container this process runs in. */
+struct elastane_master *elastane_master_register(struct elastane *cluster, const char *application);
+
+/* Sets how many more containers of a size are wanted under `tag`, a number of the caller's choice.
+ * The count replaces the tag's earlier one, and falls with each grant; 0 cancels. */
+int elastane_master_ask(struct elastane_master *master, int64_t tag, struct elastane_size size,
+                        int count);
+
+/* Returns 1 with the next event, or 0 after `wait_ms`. It is also the master's heartbeat, so call
+ * it regularly. */
+int elastane_master_poll(struct elastane_master *master, int64_t wait_ms,
+                         struct elastane_event *ret);
+
+int elastane_master_start(struct elastane_master *master, const char *container,
+                          const struct elastane_command *command);
+
+/* Stop ends a started container through its node; release gives any container back through rmd.
+ * ELASTANE_EVENT_ENDED follows both. */
+int elastane_master_stop(struct elastane_master *master, const char *container);
+int elastane_master_release(struct elastane_master *master, const char *container);
+
+/* Asks for a new size for a started container; a zero in `target` leaves that resource alone. Polls
+ * do the work, and the outcome is an event. The request replaces an earlier one that still waits,
+ * which then ends in a refusal or in no event. */
+int elastane_master_resize(struct elastane_master *master, const char *container,
+                           struct elastane_size target);
+
+/* Ends the application, and with it every container. `diagnostics` may be NULL. */
+int elastane_master_finish(struct elastane_master *master, bool succeeded, const char *diagnostics);
+void elastane_master_close(struct elastane_master *master);
+
+/* ---- Inside a container ---- */
+
+struct elastane_size_file;
+
+struct elastane_limits {
+    struct elastane_size size;   /* what the node enforces */
+    struct elastane_size target; /* what a pending shrink asks for; otherwise equal to `size` */
+};
+
+/* Opens and watches the file that $ELASTANE_SIZE_FILE names. */
+struct elastane_size_file *elastane_size_file_open(void);
+int elastane_size_file_read(struct elastane_size_file *file, struct elastane_limits *ret);
+
+/* Returns 1 once the file may have changed since it was last read, or 0 after `wait_ms` or a
+ * signal. A negative `wait_ms` has no end. */
+int elastane_size_file_wait(struct elastane_size_file *file, int wait_ms);
+
+/* For a program's own event loop: readable whenever the wait would return 1. */
+int elastane_size_file_descriptor(const struct elastane_size_file *file);
+void elastane_size_file_close(struct elastane_size_file *file);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

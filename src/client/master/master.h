@@ -1,0 +1,87 @@
+/* A master's state. Calls to rmd block, one at a time. Resizes at nodes do not, since a shrink may
+ * wait long for its worker: they complete whenever the loop turns. */
+#pragma once
+
+#include <sys/queue.h>
+#include <uthash.h>
+
+#include "client/cluster.h"
+#include "client/records.h"
+#include "common/base/vector.h"
+#include "proto/master.pb-c.h"
+
+struct node {
+    struct address address; /* the key */
+    struct channel *channel;
+    UT_hash_handle hh;
+};
+
+struct container {
+    struct container_id id;
+    int64_t tag;
+    struct node *node;
+    struct bytes token; /* packed; kept until it starts */
+    bool started;
+
+    struct resources size; /* as the node enforces it, */
+    int32_t size_version;  /* and since which version */
+    int32_t version;       /* the newest heard of */
+
+    /* A resize is first a wish. From there it goes to rmd, to the node, or to one and then the
+     * other. */
+    bool has_wish, is_at_rmd;
+    struct resources wish; /* the latest */
+    int32_t version_at_rmd;
+    int node_changes;
+
+    UT_hash_handle hh;
+};
+
+struct queued_event {
+    struct elastane_event event;
+    STAILQ_ENTRY(queued_event) link;
+    char reason[];
+};
+
+struct elastane_master {
+    struct elastane *cluster;
+    struct channel *scheduler;
+    int32_t response_id;
+    bool missed_reply; /* so rmd may be one response ahead */
+    int64_t allocated_ms;
+    struct event *wake_timer;
+
+    struct node *nodes;
+    struct container *containers;
+    VECTOR(struct container_id) wishful; /* the containers that have a wish */
+    LIST_HEAD(, node_change) node_changes;
+
+    STAILQ_HEAD(, queued_event) events;
+    struct queued_event *delivered;
+};
+
+/* ---- master.c ---- */
+
+struct container *master_find(const struct elastane_master *master, struct container_id id);
+struct container *master_find_named(const struct elastane_master *master, const char *name,
+                                    struct error *err);
+void master_forget(struct elastane_master *master, struct container *container);
+
+/* Queues an event that leaves the container's size as it is, for the caller to amend. */
+struct elastane_event *master_post(struct elastane_master *master, enum elastane_event_type type,
+                                   const struct container *container, const char *reason);
+
+/* ---- resize.c ---- */
+
+/* Sends each wish on its way: to the node, or into `request`. */
+void resize_dispatch(struct elastane_master *master, Pb__AllocateRequest *request,
+                     struct arena *arena);
+
+/* Has the latest wish for a request's container dispatched again. */
+void resize_again(struct elastane_master *master, const Pb__UpdateContainerRequest *request);
+
+void resize_on_update(struct elastane_master *master, const Pb__UpdatedContainer *update);
+void resize_on_error(struct elastane_master *master, const Pb__UpdateContainerError *error);
+
+/* The nodes' channels must have been freed. */
+void resize_drop_node_changes(struct elastane_master *master);

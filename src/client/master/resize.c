@@ -1,0 +1,260 @@
+/* A master's resizes. A shrink goes straight to the node. Anything else needs room, so it goes to
+ * rmd, whose token then goes to the node. */
+#include "client/master/master.h"
+#include "common/wire/exception.h"
+#include "proto/elastane.pb-c.h"
+#include "proto/node.pb-c.h"
+
+/* One changeContainersResource, with the questions about the container's status around it. */
+struct node_change {
+    struct elastane_master *master;
+    struct channel *channel;
+    struct container_id container;
+    int32_t version;
+    struct resources target;
+    bool failed;
+    struct error failure;
+    struct arena arena;
+    LIST_ENTRY(node_change) link;
+};
+
+static void wish_for(struct elastane_master *master, struct container *container,
+                     struct resources target)
+{
+    if (!container->has_wish)
+        VECTOR_PUSH(&master->wishful, container->id);
+    container->has_wish = true;
+    container->wish = target;
+}
+
+int elastane_master_resize(struct elastane_master *master, const char *container,
+                           struct elastane_size target)
+{
+    struct error *err = thread_error();
+    struct resources size;
+    struct container *running = master_find_named(master, container, err);
+    if (!running || size_from_public(target, &size, err) < 0)
+        return -1;
+    if (!running->started)
+        return error_set(err, EINVAL, "%s has not been started", container);
+
+    bool is_changing = running->has_wish || running->is_at_rmd || running->node_changes;
+    struct resources base = is_changing ? running->wish : running->size;
+    wish_for(master, running,
+             (struct resources){size.memory_mb ?: base.memory_mb, size.vcores ?: base.vcores});
+    return 0;
+}
+
+void resize_again(struct elastane_master *master, const Pb__UpdateContainerRequest *request)
+{
+    struct container *container = master_find(master, container_id_from_pb(request->container_id));
+    if (container)
+        wish_for(master, container, container->wish);
+}
+
+/* Of two reports the higher version wins, and within a version the smaller size. A request is
+ * answered with an event even if it changed nothing. */
+static void learn_size(struct elastane_master *master, struct container *container, int32_t version,
+                       struct resources size, bool is_answer)
+{
+    struct resources previous = container->size;
+    if (version >= container->size_version) {
+        container->size = version > container->size_version ? size : resources_min(size, previous);
+        container->size_version = version;
+    }
+    container->version = MAX(container->version, version);
+    if (is_answer || !resources_equal(previous, container->size))
+        master_post(master, ELASTANE_EVENT_RESIZED, container, "")->previous =
+            public_size(previous);
+}
+
+static struct node_change *node_change_new(struct elastane_master *master,
+                                           struct container *container, struct resources target)
+{
+    struct node_change *change = NEW(struct node_change);
+    *change = (struct node_change){.master = master,
+                                   .channel = container->node->channel,
+                                   .container = container->id,
+                                   .version = container->version,
+                                   .target = target};
+    LIST_INSERT_HEAD(&master->node_changes, change, link);
+    container->node_changes++;
+    return change;
+}
+
+static void node_change_free(struct node_change *change)
+{
+    LIST_REMOVE(change, link);
+    arena_clear(&change->arena);
+    free(change);
+}
+
+void resize_drop_node_changes(struct elastane_master *master)
+{
+    while (!LIST_EMPTY(&master->node_changes))
+        node_change_free(LIST_FIRST(&master->node_changes));
+}
+
+static void ask_status(struct node_change *change, rpc_done done)
+{
+    struct arena *arena = &change->arena;
+    Pb__GetContainerStatusesRequest *request = PB_NEW(arena, get_container_statuses_request);
+    PB_APPEND(arena, request, container_id, container_id_to_pb(arena, change->container));
+    channel_send(change->channel,
+                 REQUEST("getContainerStatuses", request, get_container_statuses_response, 0), done,
+                 change);
+}
+
+static const Pb__ContainerStatus *status_in(const Pb__GetContainerStatusesResponse *response)
+{
+    return response && response->n_status ? response->status[0] : NULL;
+}
+
+/* The node may have rounded the target, so its status is better evidence than its consent. */
+static void on_status_after(void *context, const void *reply, UNUSED const struct error *err)
+{
+    struct node_change *change = context;
+    struct elastane_master *master = change->master;
+    const Pb__ContainerStatus *status = status_in(reply);
+    struct container *container = master_find(master, change->container);
+    if (container) {
+        container->node_changes--;
+        if (status)
+            learn_size(master, container, status->version, resources_from_pb(status->capability),
+                       !change->failed);
+        else if (!change->failed)
+            learn_size(master, container, change->version, change->target, true);
+        if (change->failed)
+            master_post(master, ELASTANE_EVENT_RESIZE_REFUSED, container, change->failure.message);
+    }
+    node_change_free(change);
+}
+
+static void on_changed(void *context, const void *reply, const struct error *err)
+{
+    struct node_change *change = context;
+    const Pb__ContainerUpdateResponse *response = reply;
+    change->failed = err || response->n_failed_requests;
+    if (err)
+        change->failure = *err;
+    else if (change->failed)
+        exception_from_pb(response->failed_requests[0]->exception, &change->failure);
+    ask_status(change, on_status_after);
+}
+
+/* The node's own deadline for a shrink, which we do not know, ends the wait. */
+static void send_change(struct node_change *change, Pb__ChangeContainersResourceRequest *request)
+{
+    channel_send(
+        change->channel,
+        REQUEST("changeContainersResource", request, container_update_response, WAIT_MAX_MS),
+        on_changed, change);
+}
+
+static void grow_at_node(struct node_change *change, const Pb__Token *token)
+{
+    struct arena *arena = &change->arena;
+    Pb__ChangeContainersResourceRequest *request =
+        PB_NEW(arena, change_containers_resource_request);
+    PB_APPEND(arena, request, increases,
+              PB_UNPACK(arena, token, message_pack(arena, &token->base), &change->failure));
+    send_change(change, request);
+}
+
+/* A shrink must name the node's version, which the owner's `elastane resize` may have raised. */
+static void shrink_at_node(void *context, const void *reply, UNUSED const struct error *err)
+{
+    struct node_change *change = context;
+    const Pb__ContainerStatus *status = status_in(reply);
+    struct container *container = master_find(change->master, change->container);
+    if (status && container) {
+        change->version = status->version;
+        learn_size(change->master, container, status->version,
+                   resources_from_pb(status->capability), false);
+    }
+
+    struct arena *arena = &change->arena;
+    Pb__ContainerDecrease *decrease = PB_NEW(arena, container_decrease);
+    decrease->container_id = container_id_to_pb(arena, change->container);
+    decrease->version = change->version;
+    decrease->target = resources_to_pb(arena, change->target);
+    Pb__ChangeContainersResourceRequest *request =
+        PB_NEW(arena, change_containers_resource_request);
+    PB_APPEND(arena, request, decreases, decrease);
+    send_change(change, request);
+}
+
+static void change_at_rmd(struct container *container, Pb__AllocateRequest *request,
+                          struct arena *arena)
+{
+    Pb__UpdateContainerRequest *update = PB_NEW(arena, update_container_request);
+    update->container_id = container_id_to_pb(arena, container->id);
+    update->container_version = container->version;
+    update->update_type = PB__CONTAINER_UPDATE_TYPE__INCREASE_RESOURCE;
+    update->capability = resources_to_pb(arena, container->wish);
+    PB_SET(update, either_way, true);
+    PB_APPEND(arena, request, update_requests, update);
+    container->is_at_rmd = true;
+    container->version_at_rmd = container->version;
+}
+
+/* Only rmd can replace a grow under way, or call off a shrink by issuing the present size anew. */
+static bool node_can_decide(const struct container *container)
+{
+    bool is_growing = container->is_at_rmd || container->version != container->size_version;
+    bool calls_off = container->node_changes && resources_equal(container->wish, container->size);
+    return resources_fit(container->wish, container->size) && !is_growing && !calls_off;
+}
+
+void resize_dispatch(struct elastane_master *master, Pb__AllocateRequest *request,
+                     struct arena *arena)
+{
+    VECTOR_FOREACH(id, &master->wishful) {
+        struct container *container = master_find(master, *id);
+        if (!container)
+            continue;
+        container->has_wish = false;
+        if (node_can_decide(container))
+            ask_status(node_change_new(master, container, container->wish), shrink_at_node);
+        else
+            change_at_rmd(container, request, arena);
+    }
+    master->wishful.count = 0;
+}
+
+void resize_on_update(struct elastane_master *master, const Pb__UpdatedContainer *update)
+{
+    const Pb__Container *record = update->container;
+    struct container *container = master_find(master, container_id_from_pb(record->id));
+    if (!container)
+        return;
+    bool is_answer = container->is_at_rmd && record->version > container->version_at_rmd;
+    container->is_at_rmd &= !is_answer;
+
+    struct resources size = resources_from_pb(record->resource);
+    if (update->enforced || !record->container_token) {
+        learn_size(master, container, record->version, size, is_answer);
+    } else {
+        container->version = MAX(container->version, record->version);
+        grow_at_node(node_change_new(master, container, size), record->container_token);
+    }
+}
+
+void resize_on_error(struct elastane_master *master, const Pb__UpdateContainerError *error)
+{
+    const Pb__UpdateContainerRequest *request = error->update_request;
+    struct container *container =
+        request ? master_find(master, container_id_from_pb(request->container_id)) : NULL;
+    if (!container)
+        return;
+    container->version = MAX(container->version, error->current_container_version);
+    container->is_at_rmd = false;
+
+    /* The owner may have resized it just before we asked. */
+    const char *reason = public_text(error->reason);
+    if (text_equal(reason, "INCORRECT_CONTAINER_VERSION_ERROR") &&
+        container->version > request->container_version)
+        resize_again(master, request);
+    else
+        master_post(master, ELASTANE_EVENT_RESIZE_REFUSED, container, error->detail ?: reason);
+}

@@ -1,0 +1,44 @@
+#include "client/cluster.h"
+#include "client/records.h"
+#include "proto/client.pb-c.h"
+
+static const char *node_state(Pb__NodeState state)
+{
+    const ProtobufCEnumValue *value =
+        protobuf_c_enum_descriptor_get_value(&pb__node_state__descriptor, (int)state);
+    return value ? value->name + strlen("NS_") : "UNKNOWN";
+}
+
+static struct elastane_node public_node_report(struct arena *arena, const Pb__NodeReport *report)
+{
+    const Pb__NodeMetrics *metrics = report->metrics ?: PB_NEW(arena, node_metrics);
+    return (struct elastane_node){
+        .address = public_node(arena, report->node_id),
+        .state = node_state(report->node_state),
+        .enforcement = public_text(report->enforcement),
+        .containers = report->num_containers,
+        .capacity = public_size(resources_from_pb(report->capability)),
+        .allocated = public_size(resources_from_pb(report->used)),
+        .enforced = public_size(resources_from_pb(metrics->enforced)),
+        .memory_used_mb = metrics->memory_used_mb,
+        .grows = metrics->grows,
+        .shrinks = metrics->shrinks,
+        .refusals = metrics->refusals,
+    };
+}
+
+struct elastane_node *elastane_list_nodes(struct elastane *cluster, size_t *ret_count)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const Pb__GetClusterNodesResponse *response =
+        cluster_call(cluster, REQUEST("getClusterNodes", NULL, get_cluster_nodes_response, 0),
+                     &arena, thread_error());
+    if (!response)
+        return NULL;
+
+    struct elastane_node *list = result_new(&arena, response->n_node_reports, sizeof(*list));
+    for (size_t i = 0; i < response->n_node_reports; i++)
+        list[i] = public_node_report(result_arena(list), response->node_reports[i]);
+    *ret_count = response->n_node_reports;
+    return list;
+}

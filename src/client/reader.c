@@ -1,0 +1,68 @@
+/* Follows a command's stdout and stderr at its node. */
+#include "client/applications.h"
+#include "client/records.h"
+
+struct elastane_reader {
+    struct channel *node;
+    struct container_id container;
+    int64_t stdout_offset, stderr_offset;
+    struct arena last_reply;
+};
+
+struct elastane_reader *elastane_reader_open(struct elastane *cluster, const char *application)
+{
+    struct error *err = thread_error();
+    AUTO_ARENA struct arena arena = {0};
+    const Pb__WatchApplicationResponse *found =
+        application_watch(cluster, application, NO_REVISION, 0, &arena, err);
+    if (!found)
+        return NULL;
+    if (!found->master || !found->nm_token || found->master->state == PB__CONTAINER_STATE__C_NEW) {
+        error_set(err, ERR_NO_SUCH_CONTAINER, "%s has started no command", application);
+        return NULL;
+    }
+    struct address node;
+    if (address_from_pb(found->master_node, &node, err) < 0)
+        return NULL;
+
+    struct elastane_reader *reader = NEW(struct elastane_reader);
+    reader->node = cluster_open_node(cluster, &node, found->nm_token);
+    reader->container = container_id_from_pb(found->master->container_id);
+    return reader;
+}
+
+int elastane_reader_next(struct elastane_reader *reader, int64_t wait_ms,
+                         struct elastane_output *ret)
+{
+    struct arena *arena = &reader->last_reply;
+    arena_clear(arena);
+    Pb__ReadContainerOutputRequest *request = PB_NEW(arena, read_container_output_request);
+    request->container_id = container_id_to_pb(arena, reader->container);
+    PB_SET(request, stdout_offset, reader->stdout_offset);
+    PB_SET(request, stderr_offset, reader->stderr_offset);
+    PB_SET(request, wait_ms, bounded_wait(wait_ms));
+    const Pb__ReadContainerOutputResponse *response = channel_call(
+        reader->node,
+        REQUEST("readContainerOutput", request, read_container_output_response, request->wait_ms),
+        arena, thread_error());
+    if (!response)
+        return -1;
+
+    *ret = (struct elastane_output){
+        .out = {response->stdout_data.data, response->stdout_data.len},
+        .err = {response->stderr_data.data, response->stderr_data.len},
+        .finished = response->finished,
+    };
+    reader->stdout_offset += (int64_t)ret->out.length;
+    reader->stderr_offset += (int64_t)ret->err.length;
+    return 0;
+}
+
+void elastane_reader_close(struct elastane_reader *reader)
+{
+    if (!reader)
+        return;
+    channel_free(reader->node);
+    arena_clear(&reader->last_reply);
+    free(reader);
+}

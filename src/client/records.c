@@ -1,0 +1,83 @@
+#include "client/records.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+struct elastane_id public_id(struct label label)
+{
+    struct elastane_id id = {0};
+    static_assert(sizeof(id.text) == sizeof(label.text), "an id holds any label");
+    memcpy(id.text, label.text, strlen(label.text));
+    return id;
+}
+
+struct elastane_size public_size(struct resources size)
+{
+    return (struct elastane_size){size.memory_mb, size.vcores};
+}
+
+enum elastane_state public_container_state(Pb__ContainerState state)
+{
+    switch (state) {
+    case PB__CONTAINER_STATE__C_RUNNING:
+        return ELASTANE_RUNNING;
+    case PB__CONTAINER_STATE__C_COMPLETE:
+        return ELASTANE_FINISHED;
+    default:
+        return ELASTANE_WAITING;
+    }
+}
+
+const char *public_node(struct arena *arena, const Pb__NodeId *node)
+{
+    struct address address;
+    if (address_from_pb(node, &address, &(struct error){0}) < 0)
+        return "";
+    return arena_strdup(arena, address_label(&address).text);
+}
+
+const char *public_text(const char *text)
+{
+    return text && !text_equal(text, "N/A") ? text : "";
+}
+
+int size_from_public(struct elastane_size size, struct resources *ret, struct error *err)
+{
+    if (size.memory_mb < 0 || size.vcores < 0 || size.vcores > INT32_MAX)
+        return error_set(err, EINVAL, "%" PRId64 " MB and %" PRId64 " vcores is not a size",
+                         size.memory_mb, size.vcores);
+    *ret = (struct resources){size.memory_mb, size.vcores};
+    return 0;
+}
+
+static int add_variable(struct arena *arena, Pb__ContainerLaunchContext *context, const char *text,
+                        struct error *err)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return error_set(err, EINVAL, "\"%s\" is not NAME=VALUE", text);
+    Pb__StringStringMap *variable = PB_NEW(arena, string_string_map);
+    variable->key = arena_printf(arena, "%.*s", (int)(equals - text), text);
+    variable->value = (char *)equals + 1;
+    PB_APPEND(arena, context, environment, variable);
+    return 0;
+}
+
+Pb__ContainerLaunchContext *
+launch_context_new(struct arena *arena, const struct elastane_command *command, struct error *err)
+{
+    if (!command->argv || !command->argv[0]) {
+        error_set(err, EINVAL, "the command is empty");
+        return NULL;
+    }
+
+    Pb__ContainerLaunchContext *context = PB_NEW(arena, container_launch_context);
+    PB_SET(context, verbatim, true);
+    context->preferred_directory = (char *)command->directory;
+    for (const char *const *word = command->argv; *word; word++)
+        PB_APPEND(arena, context, command, (char *)*word);
+    for (const char *const *text = command->environment; text && *text; text++)
+        if (add_variable(arena, context, *text, err) < 0)
+            return NULL;
+    return context;
+}

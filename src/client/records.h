@@ -1,0 +1,21 @@
+/* Between the public header's types and ours. */
+#pragma once
+
+#include <elastane.h>
+
+#include "common/wire/convert.h"
+
+struct elastane_id public_id(struct label label);
+struct elastane_size public_size(struct resources size);
+enum elastane_state public_container_state(Pb__ContainerState state);
+const char *public_node(struct arena *arena, const Pb__NodeId *node);
+
+/* Never NULL, and empty in place of YARN's "N/A". */
+const char *public_text(const char *text);
+
+/* Refuses what is negative or too large for the wire. */
+int size_from_public(struct elastane_size size, struct resources *ret, struct error *err);
+
+/* The context points into `command`. */
+Pb__ContainerLaunchContext *
+launch_context_new(struct arena *arena, const struct elastane_command *command, struct error *err);

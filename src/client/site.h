@@ -1,0 +1,26 @@
+/* Hadoop's *-site.xml files, read as Hadoop reads them. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+/* A zeroed site is empty. Its arena holds everything, the values that site_get() gives too. */
+struct site {
+    struct arena arena;
+    struct property *properties;
+    size_t count;
+};
+
+/* Adds a file's properties, each in place of an earlier one unless that is final. The code is
+ * ENOENT only if the file itself is missing. */
+int site_load(struct site *site, const char *path, struct error *err);
+
+/* A property's value, or `fallback` if it has none; trimmed, and with ${...} expanded. */
+const char *site_get(struct site *site, const char *name, const char *fallback, struct error *err);
+
+/* Gives a property the value that it has until a file sets it. Copies neither text. */
+void site_set_default(struct site *site, const char *name, const char *value);
+
+void site_clear(struct site *site);
