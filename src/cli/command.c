@@ -1,0 +1,141 @@
+#include "cli/command.h"
+
+#include <err.h>
+#include <locale.h>
+#include <stdarg.h>
+
+#include "common/base/arena.h"
+#include "common/base/units.h"
+
+enum {
+    OPTION_RM = 0x1000
+};
+
+static const char *rm_address;
+
+static error_t parse_cluster_option(int key, char *value, UNUSED struct argp_state *state)
+{
+    if (key != OPTION_RM)
+        return ARGP_ERR_UNKNOWN;
+    rm_address = value;
+    return 0;
+}
+
+static const struct argp cluster_argp = {
+    .options = (const struct argp_option[]){{"rm", OPTION_RM, "HOST[:PORT]", 0,
+                                             "rmd's client address (default: the cluster in "
+                                             "HADOOP_CONF_DIR, or else your `elastane local`)",
+                                             0},
+                                            {0}},
+    .parser = parse_cluster_option,
+};
+
+const struct argp_child cluster_options[] = {{.argp = &cluster_argp}, {0}};
+
+struct elastane *connect_to_cluster(void)
+{
+    return elastane_connect(rm_address);
+}
+
+void disconnect_variable(struct elastane **cluster)
+{
+    elastane_disconnect(*cluster);
+}
+
+void free_result_variable(void *variable)
+{
+    elastane_free(*(void **)variable);
+}
+
+int64_t memory_option(const struct argp_state *state, const char *option, const char *text)
+{
+    struct error err;
+    int64_t mb = 0;
+    if (parse_memory(text, &mb, &err) < 0)
+        argp_error(state, "%s: %s", option, text_defuse(err.message));
+    if (mb == 0)
+        argp_error(state, "%s must be more than 0", option);
+    return mb;
+}
+
+int64_t count_option(const struct argp_state *state, const char *option, const char *text,
+                     int64_t most)
+{
+    struct error err;
+    int64_t count = 0;
+    if (parse_integer(text, 1, most, &count, &err) < 0)
+        argp_error(state, "%s: %s", option, text_defuse(err.message));
+    return count;
+}
+
+void tell(const char *format, ...)
+{
+    char line[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof(line), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, text_defuse(line));
+}
+
+int library_failure(void)
+{
+    tell("%s", elastane_error());
+    return EXIT_FAILURE;
+}
+
+struct choice {
+    const struct command *const *commands;
+    const struct command *command;
+    int position; /* of its name among the arguments */
+};
+
+static error_t choose_command(int key, char *value, struct argp_state *state)
+{
+    struct choice *choice = state->input;
+    if (key == ARGP_KEY_NO_ARGS)
+        argp_state_help(state, stderr, ARGP_HELP_STD_HELP ^ ARGP_HELP_EXIT_OK ^ ARGP_HELP_EXIT_ERR);
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+
+    for (const struct command *const *command = choice->commands; *command; command++)
+        if (text_equal((*command)->name, value))
+            choice->command = *command;
+    if (!choice->command)
+        argp_error(state, "unknown command \"%s\"", text_defuse(value));
+    choice->position = state->next - 1;
+    state->next = state->argc;
+    return 0;
+}
+
+static const char *describe(struct arena *arena, const char *summary,
+                            const struct command *const *commands)
+{
+    const char *text = arena_printf(arena, "%s\vCommands, each with its own --help:", summary);
+    for (; *commands; commands++)
+        text = arena_printf(arena, "%s\n  %-8s  %s", text, (*commands)->name, (*commands)->summary);
+    return text;
+}
+
+int run_program(const char *summary, const struct command *const *commands, int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8"); /* text on the wire and in JSON is UTF-8 in any locale */
+    argp_program_version = "Elastane " ELASTANE_VERSION;
+    argp_err_exit_status = EXIT_USAGE;
+
+    AUTO_ARENA struct arena arena = {0};
+    const struct argp argp = {.parser = choose_command,
+                              .args_doc = "COMMAND [ARGUMENT...]",
+                              .doc = describe(&arena, summary, commands),
+                              .children = cluster_options};
+    struct choice choice = {.commands = commands};
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice);
+
+    argv[choice.position] =
+        arena_printf(&arena, "%s %s", program_invocation_short_name, choice.command->name);
+    int status = choice.command->run(argc - choice.position, argv + choice.position);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    warn("write to stdout");
+    return status ?: EXIT_FAILURE;
+}

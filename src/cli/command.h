@@ -1,0 +1,44 @@
+/* What `elastane` and `rmadmin` share: a table of subcommands, their options and their failures. */
+#pragma once
+
+#include <argp.h>
+#include <elastane.h>
+
+#include "common/base/cleanup.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct command {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv); /* returns the exit code */
+};
+
+extern const struct command local_command, run_command, resize_command, ps_command, nodes_command,
+    kill_command, refresh_admin_acls_command;
+
+/* A program's whole main(). `commands` ends with NULL. */
+int run_program(const char *summary, const struct command *const *commands, int argc, char **argv);
+
+/* The children of a subcommand's argp, which give it --rm. */
+extern const struct argp_child cluster_options[];
+
+/* Connects to the cluster that the command line or the environment names. */
+struct elastane *connect_to_cluster(void);
+
+#define AUTO_CLUSTER AUTO(disconnect_variable)
+#define AUTO_RESULT AUTO(free_result_variable)
+void disconnect_variable(struct elastane **cluster);
+void free_result_variable(void *variable);
+
+/* These exit after a usage error that names `option`. */
+int64_t memory_option(const struct argp_state *state, const char *option, const char *text);
+int64_t count_option(const struct argp_state *state, const char *option, const char *text,
+                     int64_t most);
+
+/* A line on stderr after the program's name. Control characters in it are defused. */
+void tell(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Tells the library's last error, and returns EXIT_FAILURE. */
+int library_failure(void);

@@ -1,0 +1,89 @@
+#include "cli/display.h"
+
+#include <stdarg.h>
+#include <wchar.h>
+
+#include "common/base/resources.h"
+
+enum {
+    CELL_BYTES_MAX = 512,
+    COLUMN_GAP = 2,
+    LAST_CODE_POINT = 0x10ffff
+};
+
+char *repair_utf8(char *text)
+{
+    for (char *at = text; *at;) {
+        wchar_t character;
+        size_t length = mbrtowc(&character, at, MB_CUR_MAX, &(mbstate_t){0});
+        if (length > MB_CUR_MAX || character > LAST_CODE_POINT)
+            *at++ = '?';
+        else
+            at += length;
+    }
+    return text;
+}
+
+static int display_width(const char *cell)
+{
+    wchar_t characters[CELL_BYTES_MAX];
+    size_t count = mbstowcs(characters, cell, ARRAY_LENGTH(characters));
+    int width = 0;
+    for (size_t i = 0; i < count; i++)
+        width += MAX(wcwidth(characters[i]), 0);
+    return width;
+}
+
+void table_add(struct table *table, const char *format, ...)
+{
+    char cell[CELL_BYTES_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cell, sizeof(cell), format, arguments);
+    va_end(arguments);
+    char *shown = arena_strdup(&table->arena, *cell ? text_defuse(repair_utf8(cell)) : "-");
+    ARENA_APPEND(&table->arena, table->cells, table->count, shown);
+}
+
+void table_print(struct table *table)
+{
+    int *widths = ARENA_ARRAY(&table->arena, int, table->columns);
+    for (size_t i = 0; i < table->count; i++)
+        widths[i % table->columns] =
+            MAX(widths[i % table->columns], display_width(table->cells[i]));
+
+    for (size_t i = 0; i < table->count; i++) {
+        const char *cell = table->cells[i];
+        size_t column = i % table->columns;
+        if (column + 1 == table->columns)
+            puts(cell);
+        else
+            printf("%s%*s", cell, widths[column] - display_width(cell) + COLUMN_GAP, "");
+    }
+    arena_clear(&table->arena);
+}
+
+json_t *text_to_json(const char *text)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    return *copy ? json_string(repair_utf8(copy)) : json_null();
+}
+
+json_t *size_to_json(struct elastane_size size)
+{
+    return json_pack("{sIsI}", "memory_mb", (json_int_t)size.memory_mb, "vcores",
+                     (json_int_t)size.vcores);
+}
+
+void print_json(json_t *value)
+{
+    /* In ASCII, even the C1 control characters are escaped. */
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(value);
+}
+
+struct label size_label(struct elastane_size size)
+{
+    return resources_label((struct resources){size.memory_mb, size.vcores});
+}

@@ -1,0 +1,34 @@
+/* Shows text that anyone may have written: as a table, or as JSON. */
+#pragma once
+
+#include <elastane.h>
+#include <jansson.h>
+
+#include "common/base/arena.h"
+#include "common/base/text.h"
+
+/* Start one with its number of columns, then add cells row by row, the headings first. */
+struct table {
+    size_t columns;
+    struct arena arena;
+    char **cells;
+    size_t count;
+};
+
+/* An empty cell is shown as "-". */
+void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints the table and frees it. */
+void table_print(struct table *table);
+
+/* Replaces each byte that is not part of a UTF-8 character with '?'. Returns `text`. */
+char *repair_utf8(char *text);
+
+/* A string, or null for an empty text. */
+json_t *text_to_json(const char *text);
+json_t *size_to_json(struct elastane_size size);
+
+/* Prints the value and frees it. */
+void print_json(json_t *value);
+
+struct label size_label(struct elastane_size size);

@@ -1,0 +1,11 @@
+#include "cli/command.h"
+
+static const struct command *const commands[] = {
+    &local_command, &run_command, &resize_command, &ps_command, &nodes_command, &kill_command, NULL,
+};
+
+int main(int argc, char **argv)
+{
+    return run_program("Run commands in containers that grow and shrink while they run.", commands,
+                       argc, argv);
+}

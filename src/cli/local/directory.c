@@ -1,0 +1,196 @@
+#include "cli/local/directory.h"
+
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cli/display.h"
+#include "common/base/file.h"
+#include "common/wire/key.h"
+
+#define KEY_FILE "cluster.key"
+#define XML_HEAD "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<configuration>\n"
+#define XML_TAIL "</configuration>\n"
+
+static const struct {
+    const char *key, *property;
+} rmd_addresses[RMD_PORTS] = {
+    [RMD_CLIENT] = {"client-address", "yarn.resourcemanager.address"},
+    [RMD_SCHEDULER] = {"scheduler-address", "yarn.resourcemanager.scheduler.address"},
+    [RMD_TRACKER] = {"tracker-address", "yarn.resourcemanager.resource-tracker.address"},
+    [RMD_ADMIN] = {"admin-address", "yarn.resourcemanager.admin.address"},
+    [RMD_WEB] = {NULL, "yarn.resourcemanager.webapp.address"},
+};
+
+bool is_rmd_address_key(const char *key)
+{
+    for (size_t i = 0; i < RMD_PORTS; i++)
+        if (rmd_addresses[i].key && text_equal(rmd_addresses[i].key, key))
+            return true;
+    return false;
+}
+
+static const char *path_of(struct directory *directory, const char *name)
+{
+    return arena_printf(&directory->arena, "%s/%s", directory->path, name);
+}
+
+static const char *loopback(struct directory *directory, int port)
+{
+    return arena_printf(&directory->arena, LOOPBACK ":%d", port);
+}
+
+static int hold(struct directory *directory, int fd)
+{
+    if (fd >= 0)
+        ARENA_APPEND(&directory->arena, directory->held_fds, directory->held_count, fd);
+    return fd;
+}
+
+static int claim(struct directory *directory, const char *path, struct error *err)
+{
+    if (make_directories(path, 0755, err) < 0)
+        return -1;
+    AUTO_FREE char *absolute = realpath(path, NULL);
+    int fd = absolute ? hold(directory, open(absolute, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) : -1;
+    if (fd < 0)
+        return error_errno(err, "open %s", path);
+
+    directory->path = arena_strdup(&directory->arena, absolute);
+    if (!text_equal(directory->path, text_defuse(repair_utf8(absolute))))
+        return error_set(err, EINVAL, "%s cannot be written in XML, as it is not plain UTF-8 text",
+                         absolute);
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    if (errno == EWOULDBLOCK)
+        return error_set(err, EBUSY, "a cluster is already running in %s", absolute);
+    return error_errno(err, "lock %s", absolute);
+}
+
+/* The socket stays bound and never listens. A daemon may then bind the port too, but the kernel
+ * gives it to nobody who asks for a free one, even while that daemon is down. */
+static int reserve_port(struct directory *directory, int *ret, struct error *err)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t length = sizeof(address);
+    int fd = hold(directory, socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &length) < 0)
+        return error_errno(err, "find a free port");
+    *ret = ntohs(address.sin_port);
+    return 0;
+}
+
+/* Of a daemon's assignments, those from the command line come last and so prevail. */
+static int write_settings(struct directory *directory, const char *name, struct assignments *list,
+                          const struct assignments *requested, struct error *err)
+{
+    assign(&directory->arena, list, (struct assignment){"cluster-key-file", KEY_FILE, false});
+    for (size_t i = 0; i < requested->count; i++)
+        assign(&directory->arena, list, requested->items[i]);
+    const char *file = arena_printf(&directory->arena, "%s.yaml", name);
+    return settings_file_update(path_of(directory, file), list, err);
+}
+
+static int prepare_rmd(struct directory *directory, const struct plan *plan, struct error *err)
+{
+    struct assignments list = {0};
+    for (size_t i = 0; i < RMD_PORTS; i++) {
+        if (reserve_port(directory, &directory->rmd_ports[i], err) < 0)
+            return -1;
+        const char *address = loopback(directory, directory->rmd_ports[i]);
+        if (rmd_addresses[i].key)
+            assign(&directory->arena, &list,
+                   (struct assignment){rmd_addresses[i].key, address, false});
+    }
+    return write_settings(directory, "rmd", &list, &plan->rmd, err);
+}
+
+static int prepare_node(struct directory *directory, const struct plan *plan, size_t index,
+                        struct error *err)
+{
+    if (reserve_port(directory, &directory->node_ports[index], err) < 0)
+        return -1;
+
+    struct arena *arena = &directory->arena;
+    const char *name = arena_printf(arena, "nmd-%zu", index + 1);
+    const struct assignment usual[] = {
+        {"address", loopback(directory, directory->node_ports[index]), false},
+        {"tracker-address", loopback(directory, directory->rmd_ports[RMD_TRACKER]), false},
+        {"memory", "4g", true},
+        {"vcores", "4", true},
+        {"work-dir", arena_printf(arena, "%s/work", name), true},
+        {"log-dir", arena_printf(arena, "%s/logs", name), true},
+        {"allow-root", geteuid() == 0 ? "true" : "false", true},
+    };
+    struct assignments list = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
+        assign(arena, &list, usual[i]);
+    return write_settings(directory, name, &list, &plan->nmd, err);
+}
+
+static int write_text(struct directory *directory, const char *name, const char *text,
+                      struct error *err)
+{
+    return file_replace(AT_FDCWD, path_of(directory, name), text, strlen(text), 0644, err);
+}
+
+int directory_prepare(struct directory *directory, const struct plan *plan, struct error *err)
+{
+    if (claim(directory, plan->directory, err) < 0 || prepare_rmd(directory, plan, err) < 0)
+        return -1;
+    directory->node_ports = ARENA_ARRAY(&directory->arena, int, plan->nodes);
+    for (size_t i = 0; i < plan->nodes; i++)
+        if (prepare_node(directory, plan, i, err) < 0)
+            return -1;
+
+    const char *key = path_of(directory, KEY_FILE);
+    if (access(key, F_OK) < 0 && key_create_file(key, err) < 0)
+        return -1;
+    if (access(path_of(directory, "core-site.xml"), F_OK) < 0 &&
+        write_text(directory, "core-site.xml", XML_HEAD XML_TAIL, err) < 0)
+        return -1;
+    return write_text(directory, "exclude", "", err);
+}
+
+static void print_property(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, "  <property>\n    <name>%s</name>\n    <value>", name);
+    for (; *value; value++)
+        fprintf(out, strchr("&<>", *value) ? "&#%d;" : "%c", *value);
+    fputs("</value>\n  </property>\n", out);
+}
+
+int directory_publish(struct directory *directory, struct elastane_size largest_node,
+                      struct error *err)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        abort();
+
+    fputs(XML_HEAD "  <!-- Written anew by each start of elastane local. -->\n", out);
+    for (size_t i = 0; i < RMD_PORTS; i++)
+        print_property(out, rmd_addresses[i].property,
+                       loopback(directory, directory->rmd_ports[i]));
+    print_property(out, "yarn.resourcemanager.nodes.exclude-path", path_of(directory, "exclude"));
+    print_property(out, "yarn.scheduler.minimum-allocation-mb", "128");
+    print_property(out, "yarn.scheduler.minimum-allocation-vcores", "1");
+    print_property(out, "yarn.scheduler.maximum-allocation-mb",
+                   arena_printf(&directory->arena, "%" PRId64, largest_node.memory_mb));
+    print_property(out, "yarn.scheduler.maximum-allocation-vcores",
+                   arena_printf(&directory->arena, "%" PRId64, largest_node.vcores));
+    fputs(XML_TAIL, out);
+    fclose(out);
+    return write_text(directory, "yarn-site.xml", text, err);
+}
+
+void directory_release(struct directory *directory)
+{
+    for (size_t i = 0; i < directory->held_count; i++)
+        close(directory->held_fds[i]);
+    arena_clear(&directory->arena);
+}

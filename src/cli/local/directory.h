@@ -1,0 +1,46 @@
+/* A local cluster's directory and ports, held for as long as the cluster runs. */
+#pragma once
+
+#include <elastane.h>
+
+#include "cli/local/settings_file.h"
+
+#define LOOPBACK "127.0.0.1"
+
+enum rmd_port {
+    RMD_CLIENT,
+    RMD_SCHEDULER,
+    RMD_TRACKER,
+    RMD_ADMIN,
+    RMD_WEB,
+    RMD_PORTS
+};
+
+/* What the command line asks for. */
+struct plan {
+    const char *directory;
+    size_t nodes;
+    struct assignments rmd, nmd;
+};
+
+struct directory {
+    struct arena arena;
+    const char *path; /* absolute */
+    int rmd_ports[RMD_PORTS];
+    int *node_ports;
+    int *held_fds; /* the lock and the ports */
+    size_t held_count;
+};
+
+/* Creates and locks the directory, chooses ports, and writes all that the daemons read. Release it
+ * even if this fails. */
+int directory_prepare(struct directory *directory, const struct plan *plan, struct error *err);
+
+/* Writes what clients read. */
+int directory_publish(struct directory *directory, struct elastane_size largest_node,
+                      struct error *err);
+
+void directory_release(struct directory *directory);
+
+/* Whether this is one of rmd's settings that cannot be chosen, since clients are told of it. */
+bool is_rmd_address_key(const char *key);

@@ -1,0 +1,205 @@
+#include "cli/local/keeper.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "cli/command.h"
+#include "cli/interrupt.h"
+#include "common/base/file.h"
+#include "common/base/units.h"
+#include "common/loop/clock.h"
+
+enum {
+    POLL_MS = 5,
+    START_TIMEOUT_MS = 120000,
+    STOP_TIMEOUT_MS = 30000,
+    FIRST_PAUSE_MS = 50,
+    LONGEST_PAUSE_MS = 2000,
+    STEADY_AFTER_MS = 10000, /* a daemon that ran this long has its back-off forgiven */
+};
+
+static int64_t now_ms(void)
+{
+    return clock_now().steady_ms;
+}
+
+int keeper_init(struct keeper *keeper, struct directory *directory, size_t nodes, struct error *err)
+{
+    AUTO_FREE char *rmd = sibling_program("rmd", err);
+    AUTO_FREE char *nmd = rmd ? sibling_program("nmd", err) : NULL;
+    if (!nmd)
+        return -1;
+
+    *keeper = (struct keeper){.daemons = ARENA_ARRAY(&directory->arena, struct daemon, nodes + 1),
+                              .count = nodes + 1,
+                              .signals = stop_signals()};
+    for (size_t i = 0; i < keeper->count; i++) {
+        struct daemon *daemon = &keeper->daemons[i];
+        snprintf(daemon->name.text, sizeof(daemon->name.text), i ? "nmd-%zu" : "rmd", i);
+        daemon->program = arena_strdup(&directory->arena, i ? nmd : rmd);
+        daemon->directory = directory->path;
+        daemon->port = i ? directory->node_ports[i - 1] : directory->rmd_ports[RMD_CLIENT];
+    }
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigaddset(&keeper->signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &keeper->signals, NULL);
+    /* The supervisors of a killed nmd need reaping, and a Docker container has no init to do it. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return 0;
+}
+
+/* Sleeps until a signal comes or the deadline passes, and notes which daemons have ended. */
+static void await_news(struct keeper *keeper, int64_t deadline_ms)
+{
+    int64_t wait_ms = MAX(deadline_ms - now_ms(), 0);
+    const struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
+    int number = sigtimedwait(&keeper->signals, NULL, deadline_ms == NEVER ? NULL : &timeout);
+    keeper->told_to_stop |= number > 0 && number != SIGCHLD;
+
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        for (size_t i = 0; i < keeper->count; i++)
+            if (keeper->daemons[i].pid == pid)
+                daemon_note_end(&keeper->daemons[i], status);
+}
+
+int keeper_pause_in_start(struct keeper *keeper, struct error *err)
+{
+    await_news(keeper, now_ms() + POLL_MS);
+    if (keeper->told_to_stop)
+        return error_set(err, EINTR, "stopped before the cluster was ready");
+
+    for (size_t i = 0; i < keeper->count; i++) {
+        const struct daemon *daemon = &keeper->daemons[i];
+        if (daemon->starts && !daemon->pid) {
+            daemon_show_log(daemon);
+            return error_set(err, ECHILD, "%s %s before the cluster was ready", daemon->name.text,
+                             daemon_end_label(daemon).text);
+        }
+    }
+    if (now_ms() - keeper->daemons[0].started_ms > START_TIMEOUT_MS)
+        return error_set(err, ETIMEDOUT, "the cluster is not ready after %s; its logs are in %s",
+                         duration_label(START_TIMEOUT_MS).text, keeper->daemons[0].directory);
+    return 0;
+}
+
+int keeper_start(struct keeper *keeper, struct error *err)
+{
+    if (daemon_start(&keeper->daemons[0], err) < 0)
+        return -1;
+    while (!daemon_is_serving(&keeper->daemons[0]))
+        if (keeper_pause_in_start(keeper, err) < 0)
+            return -1;
+    for (size_t i = 1; i < keeper->count; i++)
+        if (daemon_start(&keeper->daemons[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static void restart(struct daemon *daemon)
+{
+    struct error err;
+    daemon->restart_ms = 0;
+    if (daemon_start(daemon, &err) < 0)
+        tell("%s", err.message);
+}
+
+/* Returns when the daemon next needs attention. */
+static int64_t tend(struct daemon *daemon)
+{
+    if (daemon->restart_ms && now_ms() >= daemon->restart_ms)
+        restart(daemon);
+    if (daemon->pid)
+        return NEVER;
+
+    if (!daemon->restart_ms) {
+        bool was_steady = !daemon->pause_ms || now_ms() - daemon->started_ms >= STEADY_AFTER_MS;
+        daemon->pause_ms =
+            was_steady ? FIRST_PAUSE_MS : MIN(daemon->pause_ms * 2, LONGEST_PAUSE_MS);
+        daemon->restart_ms = now_ms() + daemon->pause_ms;
+        tell("%s %s; restarting it in %s (see %s/%s.log)", daemon->name.text,
+             daemon_end_label(daemon).text, duration_label(daemon->pause_ms).text,
+             daemon->directory, daemon->name.text);
+    }
+    return daemon->restart_ms;
+}
+
+void keeper_run(struct keeper *keeper)
+{
+    keeper->has_served = true;
+    while (!keeper->told_to_stop) {
+        int64_t next_ms = NEVER;
+        for (size_t i = 0; i < keeper->count; i++) {
+            int64_t due_ms = tend(&keeper->daemons[i]);
+            next_ms = MIN(next_ms, due_ms);
+        }
+        await_news(keeper, next_ms);
+    }
+}
+
+/* Returns false if the daemon failed as it stopped. Being killed is not its failure. */
+static bool await_end(struct keeper *keeper, struct daemon *daemon, int64_t deadline_ms)
+{
+    while (daemon->pid && now_ms() < deadline_ms)
+        await_news(keeper, deadline_ms);
+    if (daemon->pid) {
+        tell("%s did not stop in time, and is killed", daemon->name.text);
+        kill(daemon->pid, SIGKILL);
+    }
+    while (daemon->pid)
+        await_news(keeper, NEVER);
+
+    int status = daemon->wait_status;
+    if (status == 0 ||
+        (WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGKILL)))
+        return true;
+    tell("%s %s; see %s/%s.log", daemon->name.text, daemon_end_label(daemon).text,
+         daemon->directory, daemon->name.text);
+    return false;
+}
+
+static bool stop_together(struct keeper *keeper, struct daemon *daemons, size_t count)
+{
+    AUTO_FREE bool *asked = xcalloc(count, sizeof(*asked));
+    for (size_t i = 0; i < count; i++)
+        asked[i] = daemons[i].pid && kill(daemons[i].pid, SIGTERM) == 0 &&
+                   kill(daemons[i].pid, SIGCONT) == 0;
+
+    bool clean = true;
+    int64_t deadline_ms = now_ms() + STOP_TIMEOUT_MS;
+    for (size_t i = 0; i < count; i++)
+        if (asked[i] && !await_end(keeper, &daemons[i], deadline_ms))
+            clean = false;
+    return clean;
+}
+
+/* An nmd that did not stop in order may have left containers and cgroups, which the next one
+ * removes as it starts. */
+static bool sweep(struct keeper *keeper, struct daemon *node)
+{
+    restart(node);
+    int64_t deadline_ms = now_ms() + STOP_TIMEOUT_MS;
+    while (node->pid && now_ms() < deadline_ms && !daemon_is_serving(node))
+        await_news(keeper, now_ms() + POLL_MS);
+    stop_together(keeper, node, 1);
+    if (node->wait_status != 0)
+        tell("%s could not clean up; see %s/%s.log", node->name.text, node->directory,
+             node->name.text);
+    return node->wait_status == 0;
+}
+
+bool keeper_stop(struct keeper *keeper)
+{
+    bool clean = stop_together(keeper, keeper->daemons + 1, keeper->count - 1);
+    for (size_t i = 1; i < keeper->count; i++) {
+        struct daemon *node = &keeper->daemons[i];
+        bool failed_to_start = !keeper->has_served && WIFEXITED(node->wait_status);
+        if (node->wait_status != 0 && !failed_to_start && !sweep(keeper, node))
+            clean = false;
+    }
+    return stop_together(keeper, keeper->daemons, 1) && clean;
+}

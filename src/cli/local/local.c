@@ -1,0 +1,174 @@
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "cli/command.h"
+#include "cli/display.h"
+#include "cli/local/keeper.h"
+
+enum {
+    OPTION_MEMORY = 'm',
+    OPTION_VCORES = 'c',
+    OPTION_DIR = 0x100,
+    OPTION_NODES,
+    OPTION_SET
+};
+
+enum {
+    NODES_MAX = 256
+};
+
+struct request {
+    struct plan plan;
+    struct arena *arena;
+};
+
+static void parse_setting(struct argp_state *state, const char *text)
+{
+    struct request *request = state->input;
+    char *value = arena_strdup(request->arena, text);
+    if (!text_equal(text_defuse(value), text))
+        argp_error(state, "--set: \"%s\" holds a control character", value);
+
+    char *key = strsep(&value, "=");
+    const char *daemon = strsep(&key, ".");
+    bool for_rmd = text_equal(daemon, "rmd");
+    if (!value || !key || !*key || (!for_rmd && !text_equal(daemon, "nmd")))
+        argp_error(state, "--set: \"%s\" is neither rmd.KEY=VALUE nor nmd.KEY=VALUE", text);
+    else if (for_rmd ? is_rmd_address_key(key) : text_equal(key, "address"))
+        argp_error(state, "--set: a local cluster chooses its own %s", key);
+    else
+        assign(request->arena, for_rmd ? &request->plan.rmd : &request->plan.nmd,
+               (struct assignment){key, value, false});
+}
+
+static void set_node_number(struct request *request, const char *key, int64_t number)
+{
+    const char *value = arena_printf(request->arena, "%" PRId64, number);
+    assign(request->arena, &request->plan.nmd, (struct assignment){key, value, false});
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case OPTION_DIR:
+        if (!*value)
+            argp_error(state, "--dir is empty");
+        request->plan.directory = value;
+        return 0;
+    case OPTION_NODES:
+        request->plan.nodes = (size_t)count_option(state, "--nodes", value, NODES_MAX);
+        return 0;
+    case OPTION_MEMORY:
+        set_node_number(request, "memory", memory_option(state, "--memory", value));
+        return 0;
+    case OPTION_VCORES:
+        set_node_number(request, "vcores", count_option(state, "--vcores", value, INT32_MAX));
+        return 0;
+    case OPTION_SET:
+        parse_setting(state, value);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option options[] = {
+    {"dir", OPTION_DIR, "DIR", 0,
+     "Keep settings and logs in DIR, which then serves as HADOOP_CONF_DIR (default: where the "
+     "other commands look)",
+     0},
+    {"nodes", OPTION_NODES, "N", 0, "The number of nodes (default 1)", 0},
+    {"memory", OPTION_MEMORY, "SIZE", 0, "Each node's memory (default 4g)", 0},
+    {"vcores", OPTION_VCORES, "N", 0, "Each node's vcores (default 4)", 0},
+    {"set", OPTION_SET, "DAEMON.KEY=VALUE", 0,
+     "Give rmd or nmd a setting for this run; may be repeated", 0},
+    {0},
+};
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .doc = "Run a cluster in the foreground, on free loopback ports.\vIt prints a line that starts "
+           "with \"ready\" once the nodes have registered, and restarts a daemon that dies. Ctrl-C "
+           "or SIGTERM stops everything.",
+};
+
+/* Returns the nodes once all have registered. */
+static struct elastane_node *await_nodes(struct keeper *keeper, struct directory *directory,
+                                         size_t wanted, struct error *err)
+{
+    AUTO_CLUSTER struct elastane *cluster = elastane_connect(
+        arena_printf(&directory->arena, LOOPBACK ":%d", directory->rmd_ports[RMD_CLIENT]));
+    while (keeper_pause_in_start(keeper, err) == 0) {
+        size_t count;
+        AUTO_RESULT struct elastane_node *nodes = elastane_list_nodes(cluster, &count);
+        if (nodes && count >= wanted)
+            return TAKE(nodes);
+        if (!nodes && elastane_error_code() != ELASTANE_ERROR_UNREACHABLE) {
+            error_set(err, ERR_REFUSED, "list the nodes: %s", elastane_error());
+            break;
+        }
+    }
+    return NULL;
+}
+
+static int bring_up(struct keeper *keeper, struct directory *directory, size_t count,
+                    struct error *err)
+{
+    if (keeper_start(keeper, err) < 0)
+        return -1;
+    AUTO_RESULT struct elastane_node *nodes = await_nodes(keeper, directory, count, err);
+    if (!nodes)
+        return -1;
+
+    struct elastane_size largest = {0}, total = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct elastane_size size = nodes[i].capacity;
+        largest = (struct elastane_size){MAX(largest.memory_mb, size.memory_mb),
+                                         MAX(largest.vcores, size.vcores)};
+        total =
+            (struct elastane_size){total.memory_mb + size.memory_mb, total.vcores + size.vcores};
+    }
+    if (directory_publish(directory, largest, err) < 0)
+        return -1;
+    printf("ready: %zu node%s with %s, enforced by %s; HADOOP_CONF_DIR=%s\n", count,
+           count == 1 ? "" : "s", size_label(total).text, nodes[0].enforcement, directory->path);
+    fflush(stdout);
+    return 0;
+}
+
+static int run_cluster(const struct plan *plan)
+{
+    struct error err;
+    AUTO(directory_release) struct directory directory = {0};
+    struct keeper keeper;
+    if (directory_prepare(&directory, plan, &err) < 0 ||
+        keeper_init(&keeper, &directory, plan->nodes, &err) < 0) {
+        tell("%s", err.message);
+        return EXIT_FAILURE;
+    }
+
+    if (bring_up(&keeper, &directory, plan->nodes, &err) == 0)
+        keeper_run(&keeper);
+    else
+        tell("%s", err.message);
+    bool was_told = keeper.told_to_stop;
+    return keeper_stop(&keeper) && was_told ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int local(int argc, char **argv)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct request request = {.plan.nodes = 1, .arena = &arena};
+    argp_parse(&argp, argc, argv, 0, NULL, &request);
+
+    /* The cluster is the real caller's, whatever name its clients may claim. */
+    unsetenv("HADOOP_USER_NAME");
+    AUTO_RESULT char *usual_directory = NULL;
+    if (!request.plan.directory)
+        request.plan.directory = usual_directory = elastane_default_directory();
+    return request.plan.directory ? run_cluster(&request.plan) : library_failure();
+}
+
+const struct command local_command = {"local", "run a cluster on this machine", local};

@@ -1,0 +1,107 @@
+#include "cli/local/process.h"
+
+#include <err.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/loop/clock.h"
+
+static char *file_of(const struct daemon *daemon, const char *suffix)
+{
+    return xasprintf("%s/%s.%s", daemon->directory, daemon->name.text, suffix);
+}
+
+/* Runs in the child, between fork and exec. */
+static _Noreturn void become_daemon(const struct daemon *daemon, pid_t parent, int log_fd)
+{
+    int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (dup2(null_fd, STDIN_FILENO) < 0 || dup2(log_fd, STDOUT_FILENO) < 0 ||
+        dup2(log_fd, STDERR_FILENO) < 0 || setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 ||
+        getppid() != parent)
+        _exit(EXIT_FAILURE);
+    closefrom(STDERR_FILENO + 1);
+
+    /* What the caller's shell ignored or we blocked would otherwise last into every container. */
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    setenv("HADOOP_CONF_DIR", daemon->directory, true);
+    execl(daemon->program, daemon->program, file_of(daemon, "yaml"), NULL);
+    warn("run %s", daemon->program);
+    _exit(EXIT_FAILURE);
+}
+
+static int write_pid_file(const struct daemon *daemon, struct error *err)
+{
+    AUTO_FREE char *path = file_of(daemon, "pid");
+    AUTO_FREE char *text = xasprintf("%d\n", daemon->pid);
+    return file_replace(AT_FDCWD, path, text, strlen(text), 0644, err);
+}
+
+int daemon_start(struct daemon *daemon, struct error *err)
+{
+    AUTO_FREE char *log = file_of(daemon, "log");
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+    AUTO_CLOSE int log_fd = open(log, daemon->starts++ ? flags : flags | O_TRUNC, 0644);
+    if (log_fd < 0)
+        return error_errno(err, "open %s", log);
+
+    pid_t parent = getpid(), pid = fork();
+    if (pid < 0)
+        return error_errno(err, "start %s", daemon->name.text);
+    if (pid == 0)
+        become_daemon(daemon, parent, log_fd);
+    daemon->pid = pid;
+    daemon->started_ms = clock_now().steady_ms;
+    return write_pid_file(daemon, err);
+}
+
+void daemon_note_end(struct daemon *daemon, int wait_status)
+{
+    daemon->pid = 0;
+    daemon->wait_status = wait_status;
+    AUTO_FREE char *path = file_of(daemon, "pid");
+    unlink(path);
+}
+
+/* The kernel accepts a connection as soon as the port listens, but only the loop closes one. */
+bool daemon_is_serving(const struct daemon *daemon)
+{
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons((uint16_t)daemon->port),
+                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const struct timeval patience = {.tv_sec = 1};
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
+           connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
+           shutdown(fd, SHUT_WR) == 0 && read(fd, &(char){0}, 1) >= 0;
+}
+
+struct label daemon_end_label(const struct daemon *daemon)
+{
+    struct label label;
+    int status = daemon->wait_status;
+    bool killed = WIFSIGNALED(status);
+    snprintf(label.text, sizeof(label.text), "%s %d",
+             killed ? "was killed by signal" : "exited with status",
+             killed ? WTERMSIG(status) : WEXITSTATUS(status));
+    return label;
+}
+
+void daemon_show_log(const struct daemon *daemon)
+{
+    AUTO_FREE char *path = file_of(daemon, "log");
+    struct bytes log;
+    if (file_read(AT_FDCWD, path, 1 << 20, &log, &(struct error){0}) < 0)
+        return;
+    fwrite(log.data, 1, log.length, stderr);
+    free(log.data);
+}

@@ -1,0 +1,123 @@
+#include "client/locate.h"
+
+#include "scratch.h"
+
+#define RM "yarn.resourcemanager."
+#define PROPERTY(name, value) "<property><name>" name "</name><value>" value "</value></property>\n"
+#define SITE(body) "<configuration>\n" body "</configuration>\n"
+
+static void assert_finds(const char *address, const char *expected)
+{
+    struct address found[SERVICE_COUNT];
+    struct error err;
+    setenv("HADOOP_CONF_DIR", ".", true);
+    if (locate_cluster(address, found, &err) < 0)
+        fail_msg("%s", err.message);
+    AUTO_FREE char *all = xasprintf("%s %s %s", address_label(&found[SERVICE_CLIENT]).text,
+                                    address_label(&found[SERVICE_SCHEDULER]).text,
+                                    address_label(&found[SERVICE_ADMIN]).text);
+    assert_string_equal(all, expected);
+}
+
+static void assert_site_gives(const char *site, const char *expected)
+{
+    write_file("yarn-site.xml", site);
+    assert_finds(NULL, expected);
+}
+
+static void assert_site_refused(const char *site, const char *cause)
+{
+    struct address found[SERVICE_COUNT];
+    struct error err;
+    if (site)
+        write_file("yarn-site.xml", site);
+    setenv("HADOOP_CONF_DIR", ".", true);
+    assert_int_equal(locate_cluster(NULL, found, &err), -1);
+    assert_contains(err.message, cause);
+}
+
+TEST(an_explicit_address_prevails)
+{
+    write_file("yarn-site.xml", "not even XML");
+    assert_finds("rm", "rm:8032 rm:0 rm:0");
+    assert_finds("[::1]:9", "[::1]:9 [::1]:0 [::1]:0");
+}
+
+TEST(addresses_default_to_the_hostname)
+{
+    assert_site_gives(SITE(""), "0.0.0.0:8032 0.0.0.0:8030 0.0.0.0:8033");
+    assert_site_gives(SITE(PROPERTY(RM "hostname", "rm") PROPERTY(RM "admin.address", "other")
+                               PROPERTY(RM "address", "")),
+                      "rm:8032 rm:8030 other:8033");
+}
+
+TEST(properties_are_read_as_people_write_them)
+{
+    assert_site_gives(
+        "\xef\xbb\xbf<?xml version='1.0'?>\r\n"
+        "<?xml-stylesheet type='text/xsl' href='configuration.xsl'?>\r\n"
+        "<configuration><property><description>The <b>host</b></description>\r\n"
+        "<value>\r\n  r<!-- not q --><![CDATA[m]]>\r\n</value>\r\n"
+        "<name> " RM "hostname </name></property>\r\n"
+        "<!-- " PROPERTY(RM "hostname", "old") " -->"
+                                               "<property name='" RM
+                                               "address' value='front:1'/></configuration>",
+        "front:1 rm:8030 rm:8033");
+}
+
+TEST(the_last_value_wins_unless_one_is_final)
+{
+    write_file("core-site.xml", SITE("<property><name>" RM "address</name><value>a:1</value>"
+                                     "<final>true</final></property>"));
+    assert_site_gives(SITE(PROPERTY(RM "address", "b:2") PROPERTY(RM "hostname", "c")
+                               PROPERTY(RM "hostname", "d")),
+                      "a:1 d:8030 d:8033");
+}
+
+TEST(references_are_expanded)
+{
+    setenv("TEST_ZONE", "east", true);
+    setenv("TEST_EMPTY", "", true);
+    write_file("core-site.xml", SITE(PROPERTY("host.east", "rm-e")));
+    assert_site_gives(SITE(PROPERTY(RM "hostname", "${host.${env.TEST_ZONE}}")
+                               PROPERTY(RM "address", "${" RM "hostname}:${env.TEST_EMPTY:-9}")
+                                   PROPERTY(RM "admin.address", "${env.TEST_UNSET-a-b}:7")),
+                      "rm-e:9 rm-e:8030 a-b:7");
+}
+
+TEST(includes_are_followed)
+{
+    write_file("hosts.xml", SITE(PROPERTY(RM "hostname", "rm")));
+    assert_site_gives(SITE("<xi:include href='hosts.xml'><xi:fallback>" PROPERTY(
+                          RM "hostname", "unused") "</xi:fallback></xi:include>"),
+                      "rm:8032 rm:8030 rm:8033");
+    assert_site_gives(SITE("<xi:include href='absent.xml'><xi:fallback>" PROPERTY(
+                          RM "hostname", "spare") "</xi:fallback></xi:include>"),
+                      "spare:8032 spare:8030 spare:8033");
+}
+
+TEST(a_refusal_names_its_cause)
+{
+    assert_site_refused(NULL, "elastane local");
+    assert_site_refused(SITE("\n<property>"), "yarn-site.xml:3: mismatched tag");
+    assert_site_refused(SITE(PROPERTY(RM "address", "rm:http")), RM "address: the port");
+    assert_site_refused(SITE(PROPERTY(RM "address", "${nowhere}:1")), "${nowhere}");
+    assert_site_refused(SITE(PROPERTY(RM "hostname", "${" RM "hostname}")), "itself");
+    assert_site_refused(SITE(PROPERTY(RM "ha.enabled", "true")), "failover");
+    assert_site_refused(SITE("<xi:include href='absent.xml'/>"), "absent.xml");
+    assert_site_refused(SITE("<xi:include href='yarn-site.xml'/>"), "includes nest");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(an_explicit_address_prevails),
+        scratch_test(addresses_default_to_the_hostname),
+        scratch_test(properties_are_read_as_people_write_them),
+        scratch_test(the_last_value_wins_unless_one_is_final),
+        scratch_test(references_are_expanded),
+        scratch_test(includes_are_followed),
+        scratch_test(a_refusal_names_its_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
