@@ -25,10 +25,11 @@ each_c_file() {
         xargs -0 --max-args=1 --max-procs="$(nproc)" "${@:2}"
 }
 
-# Even with --quiet, clang-tidy counts aloud the warnings that it hides in system headers.
+# The compile commands name warnings that only GCC knows. Even with --quiet, clang-tidy counts
+# aloud the findings that it hides in system headers.
 tidy() {
-    each_c_file '*.c' clang-tidy -p "$build" --quiet 2>&1 |
-        sed -E '/^[0-9]+ warnings? generated\.$/d'
+    each_c_file '*.c' clang-tidy -p "$build" --quiet \
+        --extra-arg=-Wno-unknown-warning-option 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
 lint_scripts() {
