@@ -1,7 +1,7 @@
 import static org.apache.hadoop.yarn.api.records.ContainerUpdateType.DECREASE_RESOURCE;
 import static org.apache.hadoop.yarn.api.records.ContainerUpdateType.INCREASE_RESOURCE;
 import static org.junit.Assert.assertEquals;
-import static org.junit.Assert.assertNotEquals;
+import static org.junit.Assert.assertTrue;
 
 import java.util.List;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
@@ -68,7 +68,8 @@ public class BadChangeTest extends ClusterTest {
         onlyOnElastane("stock does not check a change's direction");
         for (var change : List.of(
                 grow(SMALLER), Master.change(container, DECREASE_RESOURCE, LARGER))) {
-            assertNotEquals("", refusalOf(change, master.allocateUnchecked(change)).getReason());
+            String reason = refusalOf(change, master.allocateUnchecked(change)).getReason();
+            assertTrue(reason, reason.startsWith("WRONG_DIRECTION: "));
         }
         assertEquals(SIZE, master.status(container).getCapability());
     }
