@@ -7,3 +7,6 @@ add_test(NAME exports
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh
                  ${PROJECT_SOURCE_DIR}/src/client/include/elastane.h
                  $<TARGET_FILE:libelastane> $<TARGET_FILE:libelastane-static>)
+
+unit_test(library libelastane base)
+target_compile_definitions(library_test PRIVATE ELASTANE_PROGRAM="$<TARGET_FILE:elastane>")

@@ -1,0 +1,274 @@
+/* libelastane against a real local cluster. The test program is also its containers' command. */
+#include <elastane.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "common/base/text.h"
+#include "scratch.h"
+
+enum {
+    PATIENCE_MS = 60000,
+    HOG_MB = 300
+};
+
+#define SUCCEEDS(call)                                                                             \
+    do {                                                                                           \
+        if ((call) < 0)                                                                            \
+            fail_msg("%s", elastane_error());                                                      \
+    } while (0)
+
+#define MB(memory_mb) ((struct elastane_size){memory_mb, 1})
+#define master_test(name) cmocka_unit_test_setup_teardown(name, become_master, finish_master)
+
+static char *self;
+static pid_t local_pid;
+static struct elastane *cluster;
+static struct elastane_master *master;
+static struct elastane_id application;
+
+static int start_cluster(void **state)
+{
+    int output[2];
+    if (enter_scratch(state) < 0 || pipe2(output, O_CLOEXEC) < 0 || (local_pid = fork()) < 0)
+        return -1;
+    if (local_pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        dup2(output[1], STDOUT_FILENO);
+        execl(ELASTANE_PROGRAM, "elastane", "local", "--dir=.", "--memory=1g",
+              "--set=nmd.shrink-timeout=10m", NULL);
+        _exit(EXIT_FAILURE);
+    }
+    close(output[1]);
+    AUTO_CLOSE int ready = output[0];
+    setenv("HADOOP_CONF_DIR", *state, true);
+    cluster = read(ready, &(char){0}, 1) == 1 ? elastane_connect(NULL) : NULL;
+    return cluster ? 0 : -1;
+}
+
+static int stop_cluster(void **state)
+{
+    int status = -1;
+    elastane_disconnect(cluster);
+    if (local_pid > 0 && kill(local_pid, SIGTERM) == 0)
+        waitpid(local_pid, &status, 0);
+    return leave_scratch(state) ?: status;
+}
+
+static int become_master(UNUSED void **state)
+{
+    const struct elastane_submission submission = {.kind = ELASTANE_UNMANAGED_MASTER};
+    SUCCEEDS(elastane_submit(cluster, &submission, &application));
+    master = elastane_master_register(cluster, application.text);
+    return master ? 0 : -1;
+}
+
+static int finish_master(UNUSED void **state)
+{
+    SUCCEEDS(elastane_master_finish(master, true, NULL));
+    elastane_master_close(master);
+    return elastane_kill(cluster, application.text, PATIENCE_MS) == 1 ? 0 : -1;
+}
+
+static struct elastane_event expect(enum elastane_event_type type)
+{
+    struct elastane_event event = {0};
+    int count = elastane_master_poll(master, PATIENCE_MS, &event);
+    SUCCEEDS(count);
+    assert_int_equal(count, 1);
+    if (event.type != type)
+        fail_msg("event %d (%s) came in place of %d", event.type, event.reason, type);
+    return event;
+}
+
+static void expect_resized(struct elastane_id container, int64_t previous_mb, int64_t size_mb)
+{
+    struct elastane_event event = expect(ELASTANE_EVENT_RESIZED);
+    assert_string_equal(event.container.text, container.text);
+    assert_int_equal(event.previous.memory_mb, previous_mb);
+    assert_int_equal(event.size.memory_mb, size_mb);
+}
+
+/* Sends the pending requests, of which none may have an outcome yet. */
+static void expect_nothing(void)
+{
+    assert_int_equal(elastane_master_poll(master, 100, &(struct elastane_event){0}), 0);
+}
+
+static struct elastane_id start(int64_t memory_mb, const char *const *argv)
+{
+    SUCCEEDS(elastane_master_ask(master, 7, MB(memory_mb), 1));
+    struct elastane_event grant = expect(ELASTANE_EVENT_GRANTED);
+    assert_int_equal(grant.tag, 7);
+    SUCCEEDS(elastane_master_start(master, grant.container.text,
+                                   &(struct elastane_command){.argv = argv}));
+    return grant.container;
+}
+
+static struct elastane_id start_idler(int64_t memory_mb)
+{
+    return start(memory_mb, (const char *[]){"/bin/sleep", "600", NULL});
+}
+
+/* Returns once the container holds HOG_MB, which it never gives back. */
+static struct elastane_id start_hog(int64_t memory_mb)
+{
+    AUTO_FREE char *flag = xasprintf("%s/%s", getenv("HADOOP_CONF_DIR"), application.text);
+    struct elastane_id hog = start(memory_mb, (const char *[]){self, "hog", flag, NULL});
+    for (int waited_ms = 0; access(flag, F_OK) < 0; waited_ms += 10) {
+        assert_true(waited_ms < PATIENCE_MS);
+        usleep(10000);
+    }
+    return hog;
+}
+
+static void resize(struct elastane_id container, int64_t memory_mb)
+{
+    SUCCEEDS(elastane_master_resize(master, container.text, MB(memory_mb)));
+}
+
+static void resize_as_owner(struct elastane_id container, int64_t memory_mb)
+{
+    struct elastane_change change = {0};
+    assert_int_equal(elastane_resize(cluster, container.text, MB(memory_mb), PATIENCE_MS, &change),
+                     1);
+}
+
+TEST(grows_and_shrinks_follow_each_other_at_once)
+{
+    struct elastane_id worker = start_idler(128);
+    uint64_t seed = 1;
+    for (int64_t round = 0, size_mb = 128; round < 200; round++) {
+        int64_t steps = 1 + (int64_t)random_below(&seed, 8);
+        resize(worker, steps * 128 - (int64_t)random_below(&seed, 128));
+        expect_resized(worker, size_mb, steps * 128);
+        size_mb = steps * 128;
+    }
+}
+
+TEST(a_zero_leaves_that_resource_alone)
+{
+    struct elastane_id worker = start_idler(512);
+    SUCCEEDS(elastane_master_resize(master, worker.text, (struct elastane_size){256, 0}));
+    SUCCEEDS(elastane_master_resize(master, worker.text, (struct elastane_size){0, 2}));
+    struct elastane_size size = expect(ELASTANE_EVENT_RESIZED).size;
+    assert_int_equal(size.memory_mb, 256);
+    assert_int_equal(size.vcores, 2);
+}
+
+TEST(a_waiting_shrink_holds_up_nothing_and_can_be_called_off)
+{
+    struct elastane_id hog = start_hog(512);
+    resize(hog, 128);
+    expect_nothing();
+
+    struct elastane_id worker = start_idler(128);
+    resize(worker, 256);
+    expect_resized(worker, 128, 256);
+
+    resize(hog, 512);
+    assert_contains(expect(ELASTANE_EVENT_RESIZE_REFUSED).reason, "superseded");
+    expect_resized(hog, 512, 512);
+}
+
+TEST(a_grow_waits_for_room_unless_replaced)
+{
+    struct elastane_id worker = start_idler(256), other = start_idler(768);
+    resize(worker, 512);
+    expect_nothing();
+    resize(worker, 128);
+    expect_resized(worker, 256, 128);
+
+    resize(worker, 1024);
+    expect_nothing();
+    SUCCEEDS(elastane_master_stop(master, other.text));
+    assert_int_equal(expect(ELASTANE_EVENT_ENDED).exit_status, ELASTANE_EXIT_STOPPED_BY_MASTER);
+    expect_resized(worker, 128, 1024);
+}
+
+TEST(the_owners_resizes_do_not_put_the_master_out_of_step)
+{
+    struct elastane_id worker = start_idler(128);
+    resize_as_owner(worker, 256);
+    resize(worker, 512);
+    expect_resized(worker, 128, 256);
+    expect_resized(worker, 256, 512);
+
+    resize_as_owner(worker, 768);
+    resize(worker, 128);
+    expect_resized(worker, 512, 768);
+    expect_resized(worker, 768, 128);
+    expect_nothing();
+}
+
+TEST(a_refusal_leaves_the_master_able_to_go_on)
+{
+    assert_int_equal(elastane_master_ask(master, 0, MB(4096), 1), -1);
+    assert_int_equal(elastane_error_code(), ELASTANE_ERROR_INVALID);
+
+    struct elastane_id worker = start_idler(128);
+    resize(worker, 4096);
+    assert_contains(expect(ELASTANE_EVENT_RESIZE_REFUSED).reason, "4096 MB");
+    resize(worker, 256);
+    expect_resized(worker, 128, 256);
+
+    SUCCEEDS(elastane_master_release(master, worker.text));
+    assert_int_equal(expect(ELASTANE_EVENT_ENDED).exit_status, ELASTANE_EXIT_ABORTED);
+    assert_int_equal(elastane_master_resize(master, worker.text, MB(128)), -1);
+    assert_int_equal(elastane_error_code(), ELASTANE_ERROR_NOT_FOUND);
+}
+
+TEST(a_managed_master_finds_its_cluster_and_token)
+{
+    const struct elastane_submission submission = {
+        ELASTANE_MANAGED_MASTER,
+        "managed",
+        MB(256),
+        {.argv = (const char *[]){self, "manage", NULL}}};
+    SUCCEEDS(elastane_submit(cluster, &submission, &application));
+
+    struct elastane_report *report = elastane_report(cluster, application.text);
+    while (report && report->container.state != ELASTANE_FINISHED)
+        elastane_free(TAKE_LEAVING(
+            report, elastane_watch(cluster, application.text, report->revision, PATIENCE_MS)));
+    assert_string_equal(report ? report->application.diagnostics : elastane_error(), "all done");
+    elastane_free(report);
+}
+
+static int be_managed_master(void)
+{
+    cluster = elastane_connect(NULL);
+    master = cluster ? elastane_master_register(cluster, NULL) : NULL;
+    bool finished = master && elastane_master_finish(master, true, "all done") == 0;
+    elastane_master_close(master);
+    elastane_disconnect(cluster);
+    return finished ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int be_hog(const char *flag)
+{
+    if (mmap(NULL, HOG_MB << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+             -1, 0) != MAP_FAILED &&
+        creat(flag, 0600) >= 0)
+        pause();
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        return text_equal(argv[1], "hog") ? be_hog(argv[2]) : be_managed_master();
+
+    self = realpath("/proc/self/exe", NULL);
+    const struct CMUnitTest tests[] = {
+        master_test(grows_and_shrinks_follow_each_other_at_once),
+        master_test(a_zero_leaves_that_resource_alone),
+        master_test(a_waiting_shrink_holds_up_nothing_and_can_be_called_off),
+        master_test(a_grow_waits_for_room_unless_replaced),
+        master_test(the_owners_resizes_do_not_put_the_master_out_of_step),
+        master_test(a_refusal_leaves_the_master_able_to_go_on),
+        cmocka_unit_test(a_managed_master_finds_its_cluster_and_token),
+    };
+    return cmocka_run_group_tests(tests, start_cluster, stop_cluster);
+}
