@@ -89,9 +89,10 @@ resize() {
 }
 
 echo '$ elastane local'
-exec {output}< <(exec "$bin/elastane" local --dir "$HADOOP_CONF_DIR" --memory 2g)
+mkfifo "$scratch/ready"
+"$bin/elastane" local --dir "$HADOOP_CONF_DIR" --memory 2g >"$scratch/ready" &
 cluster=$!
-read -r ready <&"$output" || fail "the cluster did not start"
+read -r ready <"$scratch/ready" || fail "the cluster did not start"
 echo "  $ready"
 source=kernel
 if [[ $ready == *'by sampling;'* ]]; then

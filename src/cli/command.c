@@ -1,8 +1,10 @@
 #include "cli/command.h"
 
 #include <err.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "common/base/arena.h"
 #include "common/base/units.h"
@@ -117,8 +119,17 @@ static const char *describe(struct arena *arena, const char *summary,
     return text;
 }
 
+/* Otherwise a socket would take a closed stream's number, and get what is written to that. */
+static void plug_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            exit(EXIT_FAILURE);
+}
+
 int run_program(const char *summary, const struct command *const *commands, int argc, char **argv)
 {
+    plug_closed_streams();
     setlocale(LC_CTYPE, "C.UTF-8"); /* text on the wire and in JSON is UTF-8 in any locale */
     argp_program_version = "Elastane " ELASTANE_VERSION;
     argp_err_exit_status = EXIT_USAGE;

@@ -17,6 +17,8 @@ enum {
 
 enum {
     EXIT_ELASTANE_FAILED = 125,
+    EXIT_NOT_EXECUTABLE,
+    EXIT_NOT_FOUND,
     EXIT_KILLED = EXIT_SIGNAL_BASE + SIGKILL,
 };
 
@@ -152,9 +154,10 @@ static int await_state(struct job *job, enum elastane_state state)
 
         wait_ms = POLL_WAIT_MS;
         const struct elastane_application *application = &job->report->application;
-        if (application->state == ELASTANE_WAITING && !text_equal(application->diagnostics, told)) {
-            tell("%s waits: %s", application->id.text, application->diagnostics);
-            replace_text(&told, application->diagnostics);
+        const char *reason = application->diagnostics;
+        if (application->state == ELASTANE_WAITING && *reason && !text_equal(reason, told)) {
+            tell("%s: %s", application->id.text, reason);
+            replace_text(&told, reason);
         }
     }
     return 0;
@@ -169,7 +172,7 @@ static int abandon(struct job *job, int exit_code)
 
 static int abandon_after_library_error(struct job *job)
 {
-    tell("%s: %s", job->application.text, elastane_error());
+    tell("lost track of the command: %s", elastane_error());
     return abandon(job, EXIT_ELASTANE_FAILED);
 }
 
@@ -205,9 +208,10 @@ static int explain_end(const struct elastane_report *report)
     }
 
     int status = report->container.exit_status;
+    if (status < 0 || status > EXIT_SIGNAL_BASE)
+        tell("%s: %s", report->container.id.text, report->container.diagnostics);
     if (status >= 0)
         return status;
-    tell("%s: %s", report->container.id.text, report->container.diagnostics);
     return status == ELASTANE_EXIT_LAUNCH_FAILED ? EXIT_ELASTANE_FAILED : EXIT_KILLED;
 }
 
@@ -226,6 +230,12 @@ static int attend(struct job *job)
 
 static int detach(struct job *job)
 {
+    int status = job->report->container.exit_status;
+    if (status == EXIT_NOT_EXECUTABLE || status == EXIT_NOT_FOUND) {
+        tell("%s", job->report->container.diagnostics);
+        return status;
+    }
+
     struct error err;
     const char *line = arena_printf(&job->arena, "%s\n", job->report->container.id.text);
     if (write_all(STDOUT_FILENO, line, strlen(line), &err) < 0)

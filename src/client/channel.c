@@ -23,14 +23,15 @@ struct call {
 struct channel {
     struct event_base *loop;
     struct rpc_client *client;
-    bool has_answered;
+    bool is_known;
     LIST_HEAD(, call) calls;
 };
 
-struct channel *channel_new(struct event_base *loop, const struct rpc_target *target)
+struct channel *channel_new(struct event_base *loop, const struct rpc_target *target, bool is_known)
 {
     struct channel *channel = NEW(struct channel);
     channel->loop = loop;
+    channel->is_known = is_known;
     channel->client = rpc_client_new(loop, NULL, target);
     return channel;
 }
@@ -53,9 +54,9 @@ void channel_free(struct channel *channel)
     free(channel);
 }
 
-bool channel_has_answered(const struct channel *channel)
+bool channel_is_known(const struct channel *channel)
 {
-    return channel->has_answered;
+    return channel->is_known;
 }
 
 static void on_reply(void *context, const void *response, const struct error *err);
@@ -84,9 +85,9 @@ static bool schedule_retry(struct call *call)
 static void on_reply(void *context, const void *response, const struct error *err)
 {
     struct call *call = context;
-    call->channel->has_answered |= !err || err->code != ERR_UNREACHABLE;
+    call->channel->is_known |= !err || err->code != ERR_UNREACHABLE;
     bool may_pass = err && (err->code == ERR_UNREACHABLE || err->code == ERR_NODE_NOT_READY);
-    if (may_pass && call->channel->has_answered && schedule_retry(call))
+    if (may_pass && call->channel->is_known && schedule_retry(call))
         return;
     call->done(call->context, response, err);
     call_free(call);

@@ -1,6 +1,6 @@
 /* One protocol at one daemon. Repeating a message is harmless, so a call that gets no answer is
- * retried for a few seconds; but only if the daemon has answered before, so that a cluster that
- * is not running is reported at once. */
+ * retried for a few seconds; but only if the daemon is known to exist, so that a cluster that is
+ * not running is reported at once. */
 #pragma once
 
 #include "common/rpc/client.h"
@@ -18,12 +18,14 @@ enum {
 
 struct channel;
 
-struct channel *channel_new(struct event_base *loop, const struct rpc_target *target);
+/* A daemon is known once it has answered, or from the start if another has named it. */
+struct channel *channel_new(struct event_base *loop, const struct rpc_target *target,
+                            bool is_known);
 
 /* Drops open calls without running their callbacks. */
 void channel_free(struct channel *channel);
 
-bool channel_has_answered(const struct channel *channel);
+bool channel_is_known(const struct channel *channel);
 
 /* As rpc_client_call(), but the message must last until `done` runs. */
 void channel_send(struct channel *channel, const struct rpc_request *request, rpc_done done,

@@ -13,11 +13,12 @@ static const char *const protocols[SERVICE_COUNT] = {
     [SERVICE_ADMIN] = PROTOCOL_ADMIN,
 };
 
-static struct channel *open_channel(struct elastane *cluster, const struct address *address,
-                                    const char *protocol, const Pb__Token *token)
+static struct channel *open_rmd(struct elastane *cluster, enum service service,
+                                const Pb__Token *token)
 {
-    return channel_new(cluster->loop,
-                       &(struct rpc_target){*address, protocol, token, cluster->user});
+    const struct rpc_target target = {cluster->addresses[service], protocols[service], token,
+                                      cluster->user};
+    return channel_new(cluster->loop, &target, false);
 }
 
 struct elastane *elastane_connect(const char *address)
@@ -29,8 +30,7 @@ struct elastane *elastane_connect(const char *address)
     const char *claimed = getenv("HADOOP_USER_NAME");
     cluster->user = claimed && *claimed ? xstrdup(claimed) : user_name(geteuid());
     cluster->loop = loop_new();
-    cluster->client =
-        open_channel(cluster, &cluster->addresses[SERVICE_CLIENT], protocols[SERVICE_CLIENT], NULL);
+    cluster->client = open_rmd(cluster, SERVICE_CLIENT, NULL);
     return TAKE(cluster);
 }
 
@@ -48,7 +48,7 @@ static void *call_rmd(struct channel *channel, const struct rpc_request *request
                       struct arena *arena, struct error *err)
 {
     void *response = channel_call(channel, request, arena, err);
-    if (!response && !channel_has_answered(channel))
+    if (!response && !channel_is_known(channel))
         error_set(err, err->code, "no cluster answers (%s); " HOW_TO_START, err->message);
     return response;
 }
@@ -76,13 +76,14 @@ struct channel *cluster_open_service(struct elastane *cluster, enum service serv
 {
     if (cluster->addresses[service].port == 0 && learn_ports(cluster, err) < 0)
         return NULL;
-    return open_channel(cluster, &cluster->addresses[service], protocols[service], token);
+    return open_rmd(cluster, service, token);
 }
 
 struct channel *cluster_open_node(struct elastane *cluster, const struct address *node,
                                   const Pb__Token *token)
 {
-    return open_channel(cluster, node, PROTOCOL_NODE, token);
+    const struct rpc_target target = {*node, PROTOCOL_NODE, token, cluster->user};
+    return channel_new(cluster->loop, &target, true);
 }
 
 int elastane_refresh_admin_acls(struct elastane *cluster)
