@@ -252,8 +252,9 @@ static int take_heartbeat(struct rpc_call *call, struct error *err)
     PB_SET(response, response_id, node->response_id);
     PB_SET(response, next_heart_beat_interval, rmd->settings->heartbeat_interval_ms);
     PB_SET(response, tokens_expire_by, token_expiry_ms(rmd->core));
-    VECTOR_FOREACH(app, &node->finished_apps)
-        PB_APPEND(call->arena, response, applications_to_cleanup, app_id_to_pb(call->arena, *app));
+    for (size_t i = 0; i < node->finished_apps_sent; i++)
+        PB_APPEND(call->arena, response, applications_to_cleanup,
+                  app_id_to_pb(call->arena, node->finished_apps.items[i]));
 
     take_reports(&(struct heartbeat){rmd->core, node, call->arena, response}, status);
     rm_schedule(rmd->core);

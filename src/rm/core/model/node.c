@@ -95,10 +95,10 @@ bool node_heartbeat(struct rm *rm, struct node *node, int32_t response_id,
     if (response_id == node->response_id) {
         node->response_id = next_response_id(response_id);
         VECTOR_DROP_FIRST(&node->finished_apps, node->finished_apps_sent);
+        node->finished_apps_sent = node->finished_apps.count;
     } else if (next_response_id(response_id) != node->response_id) {
         return false;
     }
-    node->finished_apps_sent = node->finished_apps.count;
     node->metrics = *metrics;
     hear_from(rm, node);
     return true;

@@ -30,7 +30,7 @@ struct node {
     TAILQ_HEAD(, container) orders; /* those with an unanswered order, soonest due first */
     VECTOR(struct signal_order) signals;
     VECTOR(struct app_id) finished_apps;
-    size_t finished_apps_sent; /* in the last heartbeat's reply */
+    size_t finished_apps_sent; /* in the latest heartbeat's reply, and in any repeat of it */
 
     struct fit_entry by_room, by_capacity;
     bool is_to_fill; /* in rm->nodes_to_fill */
@@ -58,7 +58,7 @@ struct node *node_register(struct rm *rm, const struct node_registration *regist
                            struct error *err);
 
 /* Returns false if the heartbeat is out of step, and the node must register again. A repeated one
- * is in step, and its reports are harmless. The reply carries all of node->finished_apps. */
+ * is in step, and its reports are harmless. */
 bool node_heartbeat(struct rm *rm, struct node *node, int32_t response_id,
                     const struct node_metrics *metrics);
 
