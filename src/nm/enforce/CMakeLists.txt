@@ -1,0 +1,3 @@
+add_library(enforce STATIC
+    cgroup.c cgroup_v1.c cgroup_v2.c enclosure.c enforcer.c patience.c pseudofile.c sampling.c)
+target_link_libraries(enforce PUBLIC base)

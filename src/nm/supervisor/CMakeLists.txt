@@ -1,0 +1,5 @@
+add_library(supervisor_protocol STATIC plan.c)
+target_link_libraries(supervisor_protocol PUBLIC base)
+
+add_executable(elastane-supervisor command.c main.c)
+target_link_libraries(elastane-supervisor PRIVATE supervisor_protocol)

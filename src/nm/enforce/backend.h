@@ -1,0 +1,61 @@
+/* What differs between cgroup v2, cgroup v1 and sampling. */
+#pragma once
+
+#include "common/base/units.h"
+#include "nm/enforce/enforce.h"
+
+enum {
+    CPU_PERIOD_US = 100000, /* the kernel's default */
+    /* A shrink leaves this much free, or the container's next page fault could be its last. */
+    HEADROOM_BYTES = 4 * BYTES_PER_MB,
+};
+
+struct enforcer {
+    const struct backend *backend;
+    struct label name;              /* of the parent cgroups */
+    char *parents[HIERARCHIES_MAX]; /* of the containers' cgroups, one in each hierarchy */
+    size_t parent_count;
+    char *vacated_cgroup; /* v2: where this process was, if it had to move */
+    bool limits_cpu;
+    int64_t quota_vcores;
+    int64_t cpu_time_us; /* that all containers together can have in a period */
+};
+
+struct usage {
+    int64_t held_bytes;      /* which reclaim cannot free */
+    int64_t unwritten_bytes; /* cache that it can free only after a write to disk */
+};
+
+/* An operation that a backend has no use for is NULL where noted. */
+struct backend {
+    const char *name;
+    const char *entry_file;
+    int64_t inspection_interval_ms;
+
+    /* Fills in the enforcer. `close`, which may be NULL, follows even a failure. */
+    int (*open)(struct enforcer *enforcer, struct error *err);
+    void (*close)(struct enforcer *enforcer);
+
+    /* Sets the first memory limit of new, empty cgroups. May be NULL. */
+    int (*prepare)(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err);
+    /* May be NULL. */
+    int (*raise_memory)(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err);
+    /* Fails with EBUSY, and kills nothing, if use does not come down to the limit. */
+    int (*lower_memory)(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err);
+    /* Both may be NULL unless the enforcer limits CPU. */
+    int (*set_cpu_weight)(const struct enclosure *enclosure, int64_t vcores, struct error *err);
+    int (*set_cpu_quota)(const struct enclosure *enclosure, int64_t quota_us, struct error *err);
+
+    /* The result may be an estimate, but lies on the true side of `threshold_bytes`. */
+    int (*measure)(const struct enclosure *enclosure, int64_t threshold_bytes, struct usage *ret,
+                   struct error *err);
+    /* NULL where the kernel knows of no limit. */
+    int (*count_oom_kills)(const struct enclosure *enclosure, int64_t *ret, struct error *err);
+
+    /* Sends SIGKILL to every process. Fails with EBUSY if it should be called again. */
+    int (*kill)(const struct enclosure *enclosure, struct error *err);
+};
+
+extern const struct backend cgroup_v1_backend, cgroup_v2_backend, sampling_backend;
+
+uint64_t hash_text(const char *text);

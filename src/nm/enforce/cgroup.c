@@ -1,0 +1,117 @@
+#include "nm/enforce/cgroup.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "nm/enforce/pseudofile.h"
+
+static bool comma_list_contains(const char *list, const char *item)
+{
+    AUTO_FREE char *haystack = xasprintf(",%s,", list);
+    AUTO_FREE char *needle = xasprintf(",%s,", item);
+    return strstr(haystack, needle);
+}
+
+/* Lines read "4:cpu,cpuacct:/path", and v2's has no controllers. */
+static char *find_membership(char *memberships, const char *controller)
+{
+    for (char *line; (line = strsep(&memberships, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (line && comma_list_contains(controllers, controller ?: ""))
+            return line;
+    }
+    return NULL;
+}
+
+/* Where a line of mountinfo shows the cgroup at `path`, if it does. A mount may show only part of
+ * its hierarchy, as in a Docker container. */
+static char *locate_in_mount(const char *line, const char *controller, const char *path)
+{
+    AUTO_FREE char *root = NULL, *mount_point = NULL, *type = NULL, *options = NULL;
+    const char *tail = strstr(line, " - ");
+    if (!tail || sscanf(line, "%*s %*s %*s %ms %ms", &root, &mount_point) != 2 ||
+        sscanf(tail, " - %ms %*s %ms", &type, &options) != 2)
+        return NULL;
+    if (controller ? !text_equal(type, "cgroup") || !comma_list_contains(options, controller)
+                   : !text_equal(type, "cgroup2"))
+        return NULL;
+
+    size_t hidden = text_equal(root, "/") ? 0 : strlen(root);
+    if (strncmp(path, root, hidden) != 0 || (path[hidden] && path[hidden] != '/'))
+        return NULL;
+    return xasprintf("%s%s", mount_point, text_equal(path, "/") ? "" : path + hidden);
+}
+
+char *cgroup_find_own(const char *controller, struct error *err)
+{
+    AUTO_FREE char *memberships = pseudofile_read("/proc/self", "cgroup", err);
+    AUTO_FREE char *mounts = pseudofile_read("/proc/self", "mountinfo", err);
+    if (!memberships || !mounts)
+        return NULL;
+
+    const char *path = find_membership(memberships, controller);
+    for (char *rest = mounts, *line; path && (line = strsep(&rest, "\n"));) {
+        char *cgroup = locate_in_mount(line, controller, path);
+        if (cgroup)
+            return cgroup;
+    }
+    error_set(err, ENOENT, "this process's %s cgroup is not mounted", controller ?: "v2");
+    return NULL;
+}
+
+int cgroup_create(const char *cgroup, struct error *err)
+{
+    /* A runtime reads its limits here, whoever it runs as and whatever the umask. */
+    if (mkdir(cgroup, 0755) == 0 ? chmod(cgroup, 0755) < 0 : errno != EEXIST)
+        return error_errno(err, "create %s", cgroup);
+    return 0;
+}
+
+int cgroup_walk(const char *cgroup, cgroup_visitor visit, struct error *err)
+{
+    DIR *directory = opendir(cgroup);
+    if (!directory)
+        return errno == ENOENT ? 0 : error_errno(err, "open %s", cgroup);
+
+    int result = 0;
+    for (const struct dirent *entry; result == 0 && (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") ||
+            text_equal(entry->d_name, ".."))
+            continue;
+        AUTO_FREE char *child = xasprintf("%s/%s", cgroup, entry->d_name);
+        result = cgroup_walk(child, visit, err);
+    }
+    closedir(directory);
+    return result < 0 ? -1 : visit(cgroup, err);
+}
+
+static int remove_leaf(const char *cgroup, struct error *err)
+{
+    if (rmdir(cgroup) < 0 && errno != ENOENT)
+        return error_errno(err, "remove %s", cgroup);
+    return 0;
+}
+
+int cgroup_remove(const char *cgroup, struct error *err)
+{
+    return cgroup_walk(cgroup, remove_leaf, err);
+}
+
+int64_t cgroup_least_quota(const char *cgroup, int64_t (*quota_of)(const char *cgroup),
+                           int64_t cpu_time_us)
+{
+    AUTO_FREE char *ancestor = xstrdup(cgroup);
+    for (char *slash; pseudofile_exists(ancestor, "cgroup.procs"); *slash = '\0') {
+        int64_t quota_us = quota_of(ancestor);
+        cpu_time_us = MIN(cpu_time_us, quota_us);
+        if (!(slash = strrchr(ancestor, '/')))
+            break;
+    }
+    return cpu_time_us;
+}

@@ -1,0 +1,243 @@
+/* Only the root cgroup may both hold processes and give controllers to its children. Anywhere else
+ * nmd steps down into a leaf, which its supervisors inherit:
+ *
+ *     the cgroup given to nmd/
+ *         elastane-daemon/
+ *         elastane-<hash>/container_.../
+ */
+#include "common/base/log.h"
+#include "common/base/memory.h"
+#include "nm/enforce/backend.h"
+#include "nm/enforce/cgroup.h"
+#include "nm/enforce/patience.h"
+#include "nm/enforce/pseudofile.h"
+
+#define DAEMON_LEAF "/elastane-daemon"
+
+enum {
+    WEIGHT_PER_VCORE = 100,
+    LEAST_WEIGHT = 1,
+    MOST_WEIGHT = 10000,
+    FREEZE_WAIT_MS = 250,
+};
+
+static int64_t quota_of(const char *cgroup)
+{
+    AUTO_FREE char *text = pseudofile_read(cgroup, "cpu.max", &(struct error){0});
+    const char *at = text;
+    int64_t quota_us, period_us;
+    if (!text || !next_number(&at, &quota_us) || !next_number(&at, &period_us))
+        return INT64_MAX;
+    return quota_us * CPU_PERIOD_US / period_us;
+}
+
+/* A restarted nmd cannot be put where the first one began, so it begins in the leaf. */
+static char *find_given_cgroup(struct error *err)
+{
+    char *own = cgroup_find_own(NULL, err);
+    if (own && text_equal(strrchr(own, '/'), DAEMON_LEAF))
+        *strrchr(own, '/') = '\0';
+    return own;
+}
+
+static bool offers(const char *cgroup, const char *controller)
+{
+    AUTO_FREE char *offered = pseudofile_read(cgroup, "cgroup.controllers", &(struct error){0});
+    for (char *rest = offered, *word; (word = strsep(&rest, " \n"));)
+        if (text_equal(word, controller))
+            return true;
+    return false;
+}
+
+static int enable_controllers(const struct enforcer *enforcer, const char *cgroup,
+                              struct error *err)
+{
+    return pseudofile_write(cgroup, "cgroup.subtree_control",
+                            enforcer->limits_cpu ? "+memory +cpu" : "+memory", err);
+}
+
+static int take_over(struct enforcer *enforcer, const char *given, struct error *err)
+{
+    if (enable_controllers(enforcer, given, err) == 0)
+        return 0;
+    if (err->code != EBUSY)
+        return -1;
+
+    AUTO_FREE char *leaf = xasprintf("%s" DAEMON_LEAF, given);
+    if (cgroup_create(leaf, err) < 0)
+        return -1;
+    enforcer->vacated_cgroup = xstrdup(given);
+    if (pseudofile_write(leaf, "cgroup.procs", "0", err) < 0)
+        return -1;
+    if (enable_controllers(enforcer, given, err) == 0)
+        return 0;
+    if (err->code == EBUSY)
+        error_set(err, EBUSY, "other processes share %s, and nmd needs a cgroup to itself", given);
+    return -1;
+}
+
+static int open_hierarchy(struct enforcer *enforcer, struct error *err)
+{
+    AUTO_FREE char *given = find_given_cgroup(err);
+    if (!given)
+        return -1;
+    if (!offers(given, "memory"))
+        return error_set(err, ENOTSUP, "%s has no memory controller", given);
+    /* Before version 252, systemd delegates memory to users, but not CPU. */
+    enforcer->limits_cpu = offers(given, "cpu");
+    enforcer->cpu_time_us = cgroup_least_quota(given, quota_of, enforcer->cpu_time_us);
+    if (take_over(enforcer, given, err) < 0)
+        return -1;
+
+    char *parent = xasprintf("%s/%s", given, enforcer->name.text);
+    enforcer->parents[enforcer->parent_count++] = parent;
+    if (cgroup_create(parent, err) < 0)
+        return -1;
+    if (!pseudofile_exists(parent, "cgroup.kill"))
+        return error_set(err, ENOTSUP, "cgroup v2 needs Linux 5.14 or later");
+    return enable_controllers(enforcer, parent, err);
+}
+
+static void move_back(struct enforcer *enforcer)
+{
+    AUTO_FREE char *given = TAKE(enforcer->vacated_cgroup);
+    if (!given)
+        return;
+    AUTO_FREE char *leaf = xasprintf("%s" DAEMON_LEAF, given);
+    struct error err;
+    if (pseudofile_write(given, "cgroup.subtree_control", "-memory -cpu", &err) < 0 ||
+        pseudofile_write(given, "cgroup.procs", "0", &err) < 0 || cgroup_remove(leaf, &err) < 0)
+        log_warning("cannot restore nmd's cgroup: %s", err.message);
+}
+
+static int set_limit(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err)
+{
+    return pseudofile_write_number(enclosure->cgroups[0], "memory.max", limit_bytes, err);
+}
+
+static int prepare(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err)
+{
+    /* Swap is counted apart from memory here, so only none at all keeps the two within the size.
+     * The file is absent where the kernel does not count swap. */
+    const char *cgroup = enclosure->cgroups[0];
+    if (pseudofile_write(cgroup, "memory.swap.max", "0", err) < 0 && err->code != ENOENT)
+        return -1;
+    if (pseudofile_write(cgroup, "memory.oom.group", "1", err) < 0)
+        return -1;
+    return set_limit(enclosure, limit_bytes, err);
+}
+
+/* Unlike memory.max, memory.high reclaims without killing. While it stays set, it also keeps the
+ * container from filling the cache again. */
+static int squeeze(const char *cgroup, int64_t limit_bytes, struct error *err)
+{
+    int64_t current_bytes;
+    if (pseudofile_write_number(cgroup, "memory.high", MAX(limit_bytes - HEADROOM_BYTES, 0), err) <
+            0 ||
+        pseudofile_read_number(cgroup, "memory.current", &current_bytes, err) < 0)
+        return -1;
+    if (current_bytes > limit_bytes - HEADROOM_BYTES / 2)
+        return error_set(err, EBUSY, "the kernel cannot reclaim enough");
+    return 0;
+}
+
+/* The kernel announces changes of cgroup.events at most every 10 ms, so looking is quicker. */
+static int await_frozen(const char *cgroup, struct error *err)
+{
+    struct patience patience = patience_for(FREEZE_WAIT_MS);
+    do {
+        AUTO_FREE char *events = pseudofile_read(cgroup, "cgroup.events", err);
+        if (!events)
+            return -1;
+        if (field_value(events, "frozen"))
+            return 0;
+    } while (patience_wait(&patience));
+    return error_set(err, EBUSY, "a long system call keeps it from pausing for the change");
+}
+
+/* A write to memory.max below use kills, so use must not climb between the check and the write. */
+static int set_limit_frozen(const struct enclosure *enclosure, int64_t limit_bytes,
+                            struct error *err)
+{
+    const char *cgroup = enclosure->cgroups[0];
+    if (pseudofile_write_number(cgroup, "cgroup.freeze", 1, err) < 0)
+        return -1;
+    bool done = await_frozen(cgroup, err) == 0 && squeeze(cgroup, limit_bytes, err) == 0 &&
+                set_limit(enclosure, limit_bytes, err) == 0;
+
+    struct error thaw_err;
+    if (pseudofile_write_number(cgroup, "cgroup.freeze", 0, &thaw_err) < 0)
+        log_error("a container stays frozen: %s", thaw_err.message);
+    return done ? 0 : -1;
+}
+
+static int lower_memory(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err)
+{
+    /* The bulk of the reclaim comes first, while the container runs. */
+    const char *cgroup = enclosure->cgroups[0];
+    bool done = squeeze(cgroup, limit_bytes, err) == 0 &&
+                set_limit_frozen(enclosure, limit_bytes, err) == 0;
+
+    struct error release_err;
+    if (pseudofile_write(cgroup, "memory.high", "max", &release_err) < 0)
+        log_error("a container stays throttled: %s", release_err.message);
+    return done ? 0 : -1;
+}
+
+static int set_cpu_weight(const struct enclosure *enclosure, int64_t vcores, struct error *err)
+{
+    int64_t weight = MAX(LEAST_WEIGHT, MIN(vcores * WEIGHT_PER_VCORE, MOST_WEIGHT));
+    return pseudofile_write_number(enclosure->cgroups[0], "cpu.weight", weight, err);
+}
+
+static int set_cpu_quota(const struct enclosure *enclosure, int64_t quota_us, struct error *err)
+{
+    return pseudofile_write_number(enclosure->cgroups[0], "cpu.max", quota_us, err);
+}
+
+static int measure(const struct enclosure *enclosure, UNUSED int64_t threshold_bytes,
+                   struct usage *ret, struct error *err)
+{
+    static const char *const held[] = {"active_anon", "inactive_anon",      "unevictable",
+                                       "pagetables",  "kernel_stack",       "percpu",
+                                       "sock",        "slab_unreclaimable", NULL};
+    static const char *const unwritten[] = {"file_dirty", "file_writeback", NULL};
+
+    AUTO_FREE char *stat = pseudofile_read(enclosure->cgroups[0], "memory.stat", err);
+    if (!stat)
+        return -1;
+    *ret = (struct usage){field_sum(stat, held), field_sum(stat, unwritten)};
+    return 0;
+}
+
+static int count_oom_kills(const struct enclosure *enclosure, int64_t *ret, struct error *err)
+{
+    AUTO_FREE char *events = pseudofile_read(enclosure->cgroups[0], "memory.events", err);
+    if (!events)
+        return -1;
+    *ret = field_value(events, "oom_kill");
+    return 0;
+}
+
+static int kill_all(const struct enclosure *enclosure, struct error *err)
+{
+    if (pseudofile_write(enclosure->cgroups[0], "cgroup.kill", "1", err) < 0)
+        return err->code == ENOENT ? 0 : -1;
+    return 0;
+}
+
+const struct backend cgroup_v2_backend = {
+    .name = "cgroup v2",
+    .entry_file = "cgroup.procs",
+    .inspection_interval_ms = 1000,
+    .open = open_hierarchy,
+    .close = move_back,
+    .prepare = prepare,
+    .raise_memory = set_limit,
+    .lower_memory = lower_memory,
+    .set_cpu_weight = set_cpu_weight,
+    .set_cpu_quota = set_cpu_quota,
+    .measure = measure,
+    .count_oom_kills = count_oom_kills,
+    .kill = kill_all,
+};

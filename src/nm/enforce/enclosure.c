@@ -1,0 +1,197 @@
+#include <inttypes.h>
+
+#include "common/base/memory.h"
+#include "nm/enforce/backend.h"
+#include "nm/enforce/cgroup.h"
+#include "nm/enforce/patience.h"
+
+enum {
+    LEAST_QUOTA_US = 1000, /* that the kernel accepts */
+    WRITEBACK_WAIT_MS = 5000,
+    FUTILE_RECLAIMS = 3,
+    DEATH_WAIT_MS = 5000,
+};
+
+/* A number that nobody would choose as a limit. */
+static uint64_t choose_mark(const struct enforcer *enforcer, const char *name)
+{
+    AUTO_FREE char *full_name = xasprintf("%s/%s", enforcer->name.text, name);
+    return hash_text(full_name) >> 3 | UINT64_C(1) << 61;
+}
+
+struct enclosure *enclosure_new(const struct enforcer *enforcer, const char *name)
+{
+    struct enclosure *enclosure = NEW(struct enclosure);
+    *enclosure = (struct enclosure){
+        .enforcer = enforcer,
+        .cgroup_count = enforcer->parent_count,
+        .entry_file = enforcer->backend->entry_file,
+        .mark = enforcer->parent_count ? 0 : choose_mark(enforcer, name),
+    };
+    for (size_t i = 0; i < enclosure->cgroup_count; i++)
+        enclosure->cgroups[i] = xasprintf("%s/%s", enforcer->parents[i], name);
+    return enclosure;
+}
+
+void enclosure_free(struct enclosure *enclosure)
+{
+    if (!enclosure)
+        return;
+    for (size_t i = 0; i < enclosure->cgroup_count; i++)
+        free(enclosure->cgroups[i]);
+    free(enclosure);
+}
+
+/* 0 for none. */
+static int64_t quota_us(const struct enforcer *enforcer, int64_t vcores)
+{
+    if (enforcer->quota_vcores == 0 || vcores == 0)
+        return 0;
+    int64_t share_us = enforcer->cpu_time_us * vcores / enforcer->quota_vcores;
+    return MAX(LEAST_QUOTA_US, MIN(share_us, enforcer->cpu_time_us));
+}
+
+static int change_cpu(const struct enclosure *enclosure, int64_t from_vcores, int64_t to_vcores,
+                      struct error *err)
+{
+    const struct enforcer *enforcer = enclosure->enforcer;
+    if (!enforcer->limits_cpu || from_vcores == to_vcores)
+        return 0;
+    if (enforcer->backend->set_cpu_weight(enclosure, to_vcores, err) < 0)
+        return -1;
+    /* Every write refills the period's budget. */
+    if (quota_us(enforcer, to_vcores) == quota_us(enforcer, from_vcores))
+        return 0;
+    return enforcer->backend->set_cpu_quota(enclosure, quota_us(enforcer, to_vcores), err);
+}
+
+int enclosure_create(struct enclosure *enclosure, struct resources size, struct error *err)
+{
+    const struct backend *backend = enclosure->enforcer->backend;
+    for (size_t i = 0; i < enclosure->cgroup_count; i++)
+        if (cgroup_create(enclosure->cgroups[i], err) < 0)
+            return -1;
+    if (backend->prepare && backend->prepare(enclosure, size.memory_mb * BYTES_PER_MB, err) < 0)
+        return -1;
+    if (change_cpu(enclosure, 0, size.vcores, err) < 0)
+        return -1;
+    enclosure->size = size;
+    return 0;
+}
+
+static int measure(const struct enclosure *enclosure, int64_t threshold_bytes, struct usage *ret,
+                   struct error *err)
+{
+    if (enclosure->enforcer->backend->measure(enclosure, threshold_bytes, ret, err) < 0)
+        return error_wrap(err, "cannot read the container's use of memory");
+    return 0;
+}
+
+static int measure_fit(const struct enclosure *enclosure, int64_t target_mb, struct usage *ret,
+                       struct error *err)
+{
+    int64_t room_bytes = target_mb * BYTES_PER_MB - HEADROOM_BYTES;
+    if (measure(enclosure, room_bytes, ret, err) < 0)
+        return -1;
+    if (ret->held_bytes > room_bytes)
+        return error_set(
+            err, EBUSY, "the container uses %" PRId64 " MB, too much for a limit of %" PRId64 " MB",
+            howmany(ret->held_bytes, BYTES_PER_MB), target_mb);
+    return 0;
+}
+
+int enclosure_check_fit(const struct enclosure *enclosure, struct resources target,
+                        struct error *err)
+{
+    if (target.memory_mb >= enclosure->size.memory_mb)
+        return 0;
+    return measure_fit(enclosure, target.memory_mb, &(struct usage){0}, err);
+}
+
+/* Reclaim starts the writing of dirty cache, but may give up before that ends. */
+static int lower_memory(const struct enclosure *enclosure, int64_t target_mb, struct error *err)
+{
+    const struct backend *backend = enclosure->enforcer->backend;
+    struct patience patience = patience_for(WRITEBACK_WAIT_MS);
+    for (int futile = 0; backend->lower_memory(enclosure, target_mb * BYTES_PER_MB, err) < 0;) {
+        struct usage usage;
+        if (err->code != EBUSY || measure_fit(enclosure, target_mb, &usage, err) < 0)
+            return -1;
+        futile = usage.unwritten_bytes > BYTES_PER_MB ? 0 : futile + 1;
+        if (futile == FUTILE_RECLAIMS || !patience_wait(&patience))
+            return error_wrap(err,
+                              "the container uses %" PRId64
+                              " MB, but cannot yet be limited to %" PRId64 " MB",
+                              howmany(usage.held_bytes, BYTES_PER_MB), target_mb);
+    }
+    return 0;
+}
+
+static int raise_memory(const struct enclosure *enclosure, int64_t target_mb, struct error *err)
+{
+    const struct backend *backend = enclosure->enforcer->backend;
+    if (!backend->raise_memory || target_mb == enclosure->size.memory_mb)
+        return 0;
+    return backend->raise_memory(enclosure, target_mb * BYTES_PER_MB, err);
+}
+
+/* Memory comes last, as a limit once raised cannot safely be put back. */
+int enclosure_resize(struct enclosure *enclosure, struct resources target, struct error *err)
+{
+    struct resources size = enclosure->size;
+    int (*change_memory)(const struct enclosure *, int64_t, struct error *) =
+        target.memory_mb < size.memory_mb ? lower_memory : raise_memory;
+    if (change_cpu(enclosure, size.vcores, target.vcores, err) < 0 ||
+        change_memory(enclosure, target.memory_mb, err) < 0) {
+        change_cpu(enclosure, target.vcores, size.vcores, &(struct error){0});
+        return -1;
+    }
+    enclosure->size = target;
+    return 0;
+}
+
+bool enclosure_saw_oom_kill(const struct enclosure *enclosure)
+{
+    const struct backend *backend = enclosure->enforcer->backend;
+    int64_t kills;
+    return backend->count_oom_kills &&
+           backend->count_oom_kills(enclosure, &kills, &(struct error){0}) == 0 && kills > 0;
+}
+
+int enclosure_inspect(const struct enclosure *enclosure, struct inspection *ret, struct error *err)
+{
+    bool kernel_enforces = enclosure->enforcer->backend->count_oom_kills;
+    int64_t limit_bytes = enclosure->size.memory_mb * BYTES_PER_MB;
+    struct usage usage;
+    if (measure(enclosure, limit_bytes, &usage, err) < 0)
+        return -1;
+    /* A sample is not of one instant, and counts pages twice if those who share them come or go. */
+    if (!kernel_enforces && usage.held_bytes > limit_bytes &&
+        measure(enclosure, limit_bytes, &usage, err) < 0)
+        return -1;
+
+    ret->used_mb = howmany(usage.held_bytes, BYTES_PER_MB);
+    ret->over_limit = !kernel_enforces && usage.held_bytes > limit_bytes;
+    ret->saw_oom_kill = enclosure_saw_oom_kill(enclosure);
+    return 0;
+}
+
+static int remove_cgroups(const struct enclosure *enclosure, struct error *err)
+{
+    for (size_t i = 0; i < enclosure->cgroup_count; i++)
+        if (cgroup_remove(enclosure->cgroups[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+int enclosure_destroy(const struct enclosure *enclosure, bool vacated, struct error *err)
+{
+    if (vacated && remove_cgroups(enclosure, err) == 0)
+        return 0;
+    struct patience patience = patience_for(DEATH_WAIT_MS);
+    while (enclosure->enforcer->backend->kill(enclosure, err) < 0 ||
+           remove_cgroups(enclosure, err) < 0)
+        if (err->code != EBUSY || !patience_wait(&patience))
+            return -1;
+    return 0;
+}

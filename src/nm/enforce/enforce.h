@@ -1,0 +1,73 @@
+/* Holds containers to their sizes. Everything here may block. An enforcer does not change once it
+ * is open, and an enclosure is for one thread at a time. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base/error.h"
+#include "common/base/resources.h"
+
+struct enforcer;
+
+/* `identity` tells this node from others on the host, and must be the same after a restart. The
+ * cgroups that an earlier run left under it are emptied and removed. If `quota_vcores` is not 0,
+ * containers get hard CPU quotas, and that many vcores stand for all of this process's CPUs. */
+struct enforcer *enforcer_open_cgroups(const char *identity, int64_t quota_vcores,
+                                       struct error *err);
+struct enforcer *enforcer_open_sampling(const char *identity, struct error *err);
+
+/* Every enclosure must have been destroyed. */
+void enforcer_close(struct enforcer *enforcer);
+
+const char *enforcer_name(const struct enforcer *enforcer);
+bool enforcer_limits_cpu(const struct enforcer *enforcer);
+int64_t enforcer_inspection_interval_ms(const struct enforcer *enforcer);
+
+enum {
+    HIERARCHIES_MAX = 3
+};
+
+/* What holds one container's processes. */
+struct enclosure {
+    const struct enforcer *enforcer;
+    struct resources size;
+    pid_t supervisor; /* for the caller to set: the container is this process's descendants */
+
+    /* To enter, a single-threaded process writes "0" to `entry_file` in each cgroup, and takes the
+     * mark, if it is not 0, as its soft RLIMIT_LOCKS. */
+    char *cgroups[HIERARCHIES_MAX];
+    size_t cgroup_count;
+    const char *entry_file;
+    uint64_t mark;
+};
+
+/* Touches nothing yet, so it also names an enclosure that an earlier run made. */
+struct enclosure *enclosure_new(const struct enforcer *enforcer, const char *name);
+void enclosure_free(struct enclosure *enclosure);
+
+/* Call enclosure_destroy() even if this fails. */
+int enclosure_create(struct enclosure *enclosure, struct resources size, struct error *err);
+
+/* Fails with EBUSY, giving use and target, if the container is too full to shrink to `target`. It
+ * only looks, so the container does not notice. */
+int enclosure_check_fit(const struct enclosure *enclosure, struct resources target,
+                        struct error *err);
+
+/* Changes all limits or none, and never kills. Reclaims cache, which a container that cannot fit
+ * loses for nothing, so check first. Fails with EBUSY if only the container's use is in the way. */
+int enclosure_resize(struct enclosure *enclosure, struct resources target, struct error *err);
+
+struct inspection {
+    int64_t used_mb; /* without cache */
+    /* After either of these, the caller must end the container. */
+    bool over_limit, saw_oom_kill;
+};
+
+int enclosure_inspect(const struct enclosure *enclosure, struct inspection *ret, struct error *err);
+
+/* Whether the kernel has killed any of the container's processes for lack of memory. */
+bool enclosure_saw_oom_kill(const struct enclosure *enclosure);
+
+/* Leaves no process and no cgroup; after a failure it may be called again. `vacated` says that the
+ * supervisor ended every process, which saves a search for them. */
+int enclosure_destroy(const struct enclosure *enclosure, bool vacated, struct error *err);

@@ -1,0 +1,72 @@
+#include "nm/runner/account.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+enum {
+    USUAL_GROUP_COUNT = 64
+};
+
+/* Fails with ENOENT if the host does not know the name. */
+static int look_up(const char *name, struct arena *arena, struct account *ret, struct error *err)
+{
+    char buffer[16384];
+    struct passwd entry, *found;
+    errno = getpwnam_r(name, &entry, buffer, sizeof(buffer), &found);
+    if (!found && errno != 0 && errno != ENOENT)
+        return error_errno(err, "look up user %s", name);
+    if (!found)
+        return error_set(err, ENOENT, "user %s has no account on this node", name);
+
+    *ret = (struct account){.name = name,
+                            .home = arena_strdup(arena, entry.pw_dir),
+                            .uid = entry.pw_uid,
+                            .gid = entry.pw_gid};
+    return 0;
+}
+
+static void look_up_groups(struct account *account, struct arena *arena)
+{
+    int count = USUAL_GROUP_COUNT;
+    gid_t *groups;
+    do
+        groups = ARENA_ARRAY(arena, gid_t, (size_t)count);
+    while (getgrouplist(account->name, account->gid, groups, &count) < 0);
+    account->groups = groups;
+    account->group_count = (size_t)count;
+}
+
+static int own_account(const struct host *host, const char *user, struct arena *arena,
+                       struct account *ret, struct error *err)
+{
+    if (!text_equal(user, host->own_user))
+        return error_set(err, ERR_DENIED,
+                         "nmd runs as %s rather than root, so it cannot run containers for user %s",
+                         host->own_user, user);
+    struct account listed = {0};
+    look_up(user, arena, &listed, &(struct error){0});
+    *ret = (struct account){.name = user, .home = listed.home, .uid = geteuid(), .gid = getegid()};
+    return 0;
+}
+
+int account_for_user(const struct host *host, const char *user, struct arena *arena,
+                     struct account *ret, struct error *err)
+{
+    if (geteuid() != 0)
+        return own_account(host, user, arena, ret, err);
+
+    const char *shared_user = host->settings->shared_user;
+    if (look_up(user, arena, ret, err) < 0) {
+        if (err->code != ENOENT || !shared_user)
+            return -1;
+        if (look_up(shared_user, arena, ret, err) < 0)
+            return error_wrap(err, "the shared account cannot stand in for user %s", user);
+    }
+    if (ret->uid == 0 && !host->settings->allow_root)
+        return error_set(err, ERR_DENIED,
+                         "user %s would run as root, which this node's settings do not allow",
+                         user);
+    look_up_groups(ret, arena);
+    return 0;
+}

@@ -1,0 +1,39 @@
+/* A container as the host sees it: its files, enclosure and supervisor. The steps all block, so
+ * each is a job for a worker, and they run one at a time. */
+#pragma once
+
+#include "nm/runner/host.h"
+#include "nm/runner/size_file.h"
+#include "nm/runner/supervision.h"
+
+struct instance {
+    const struct host *host;
+    struct container_id id;
+    struct arena launch_arena;
+    struct launch launch; /* what it points to is freed by the start */
+    struct enclosure *enclosure;
+    struct size_file size_file;
+    struct supervisor supervisor;
+    bool vacated; /* no process is left */
+
+    /* The first cause of the end stands. */
+    int exit_status;
+    char *diagnostics; /* NULL until there is one */
+};
+
+void instance_init(struct instance *instance, const struct host *host, const struct launch *launch);
+void instance_clear(struct instance *instance);
+
+/* Leaves a supervisor, or else the cause of the end. */
+void instance_start(struct instance *instance);
+
+/* As runner_resize(). */
+int instance_resize(struct instance *instance, struct resources target, struct error *err);
+void instance_withdraw_target(struct instance *instance);
+
+/* Kills the container if it has run out of memory. */
+int instance_inspect(struct instance *instance, int64_t *ret_used_mb, struct error *err);
+
+/* For once the supervisor has exited, or never began: settles the cause of the end, and leaves no
+ * process or cgroup. After a failure it may be called again. */
+int instance_finish(struct instance *instance, struct error *err);

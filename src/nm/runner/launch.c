@@ -1,0 +1,239 @@
+#include "nm/runner/launch.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "nm/runner/account.h"
+#include "nm/runner/script.h"
+
+struct variables {
+    struct variable *items;
+    size_t count;
+};
+
+struct preparation {
+    const struct host *host;
+    const struct launch *launch;
+    struct arena *arena;
+    struct account account;
+    const char *directory, *work_dir, *log_dir, *application_dir, *user_dir;
+    const char *token_path, *size_path;
+};
+
+struct launch launch_copy(const struct launch *launch, struct arena *arena)
+{
+    struct launch copy = *launch;
+    copy.user = arena_strdup(arena, launch->user);
+    copy.preferred_directory = arena_strdup(arena, launch->preferred_directory ?: "");
+    copy.tokens.data = arena_copy(arena, launch->tokens.data, launch->tokens.length);
+
+    copy.command.items = ARENA_ARRAY(arena, const char *, launch->command.count);
+    for (size_t i = 0; i < launch->command.count; i++)
+        copy.command.items[i] = arena_strdup(arena, launch->command.items[i]);
+
+    struct variable *environment = ARENA_ARRAY(arena, struct variable, launch->environment_count);
+    for (size_t i = 0; i < launch->environment_count; i++)
+        environment[i] = (struct variable){arena_strdup(arena, launch->environment[i].name),
+                                           arena_strdup(arena, launch->environment[i].value)};
+    copy.environment = environment;
+    return copy;
+}
+
+static int check_launch(const struct launch *launch, struct error *err)
+{
+    if (launch->command.count == 0)
+        return error_set(err, EINVAL, "the launch context has no command");
+    for (size_t i = 0; i < launch->environment_count; i++) {
+        const char *name = launch->environment[i].name;
+        if (!*name || strchr(name, '='))
+            return error_set(err, EINVAL, "\"%s\" cannot name an environment variable", name);
+    }
+    return 0;
+}
+
+static const char *keep(struct arena *arena, char *text)
+{
+    AUTO_FREE char *owned = text;
+    return arena_strdup(arena, owned);
+}
+
+static void choose_paths(struct preparation *p)
+{
+    struct container_id id = p->launch->id;
+    p->directory = keep(p->arena, container_directory(p->host, id));
+    p->log_dir = keep(p->arena, container_log_directory(p->host, id));
+    p->application_dir = keep(p->arena, application_directory(p->host, id.attempt.app));
+    p->work_dir = arena_printf(p->arena, "%s/work", p->directory);
+    p->token_path = arena_printf(p->arena, "%s/container_tokens", p->directory);
+    p->user_dir = arena_printf(p->arena, "%s/uid_%u", p->host->users_dir, p->account.uid);
+}
+
+static int give_to_user(const struct preparation *p, const char *path, struct error *err)
+{
+    if (geteuid() == 0 && lchown(path, p->account.uid, p->account.gid) < 0)
+        return error_errno(err, "give %s to user %s", path, p->account.name);
+    return 0;
+}
+
+/* It may be there already, or another container's launch may be making it at this moment. */
+static int make_private_directory(const struct preparation *p, const char *path, struct error *err)
+{
+    struct stat status;
+    if ((mkdir(path, 0700) < 0 && errno != EEXIST) || lstat(path, &status) < 0)
+        return error_errno(err, "create %s", path);
+    if (status.st_uid != geteuid() && status.st_uid != p->account.uid)
+        return error_set(err, ERR_DENIED, "%s belongs to another user", path);
+    return give_to_user(p, path, err);
+}
+
+/* Unlike make_directories(), it has the mode in place even if another thread made it just now. */
+static int make_passage(const char *path, struct error *err)
+{
+    if ((mkdir(path, 0711) < 0 && errno != EEXIST) || chmod(path, 0711) < 0)
+        return error_errno(err, "create %s", path);
+    return 0;
+}
+
+static int make_container_directories(const struct preparation *p, struct error *err)
+{
+    AUTO_FREE char *logs = application_log_directory(p->host, p->launch->id.attempt.app);
+    if (make_passage(p->directory, err) < 0 || make_passage(logs, err) < 0)
+        return -1;
+    const char *paths[] = {p->work_dir, p->log_dir, p->application_dir, p->user_dir};
+    for (size_t i = 0; i < ARRAY_LENGTH(paths); i++)
+        if (make_private_directory(p, paths[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static int write_private_file(const struct preparation *p, const char *path, const void *data,
+                              size_t length, struct error *err)
+{
+    if (file_replace(AT_FDCWD, path, data, length, 0400, err) < 0)
+        return -1;
+    return give_to_user(p, path, err);
+}
+
+static bool has_variable(struct variables list, const char *name)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (text_equal(list.items[i].name, name))
+            return true;
+    return false;
+}
+
+/* A launch cannot override these. The supervisor puts PWD right. */
+static struct variables node_variables(const struct preparation *p)
+{
+    const struct address *node = &p->host->settings->node;
+    const struct variable variables[] = {
+        {"CONTAINER_ID", arena_strdup(p->arena, container_label(p->launch->id).text)},
+        {"NM_HOST", node->host},
+        {"NM_PORT", arena_printf(p->arena, "%d", node->port)},
+        {"NM_HTTP_PORT", "0"},
+        {"LOCAL_DIRS", p->application_dir},
+        {"LOCAL_USER_DIRS", p->user_dir},
+        {"LOG_DIRS", p->log_dir},
+        {"USER", p->launch->user},
+        {"LOGNAME", p->launch->user},
+        {"PWD", p->work_dir},
+        {"HADOOP_TOKEN_FILE_LOCATION", p->token_path},
+        {"ELASTANE_SIZE_FILE", p->size_path},
+    };
+    return (struct variables){arena_copy(p->arena, variables, sizeof(variables)),
+                              ARRAY_LENGTH(variables)};
+}
+
+static struct variables launch_variables(const struct preparation *p, struct variables reserved)
+{
+    struct variables list = {0};
+    for (size_t i = 0; i < p->launch->environment_count; i++)
+        if (!has_variable(reserved, p->launch->environment[i].name))
+            ARENA_APPEND(p->arena, list.items, list.count, p->launch->environment[i]);
+    return list;
+}
+
+static void export(const struct preparation *p, struct plan *plan, const char *name,
+                   const char *value)
+{
+    ARENA_APPEND(p->arena, plan->environment.items, plan->environment.count,
+                 arena_printf(p->arena, "%s=%s", name, value));
+}
+
+static void export_all(const struct preparation *p, struct plan *plan, struct variables list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        export(p, plan, list.items[i].name, list.items[i].value);
+}
+
+/* Leaves out those in `overriding`, and those that the node sets. */
+static void export_defaults(const struct preparation *p, struct plan *plan,
+                            struct variables reserved, struct variables overriding)
+{
+    struct text_list inherited = p->host->settings->inherited_environment;
+    for (size_t i = 0; i < inherited.count; i++) {
+        const char *name = inherited.items[i], *value = getenv(name);
+        if (value && !has_variable(reserved, name) && !has_variable(overriding, name))
+            export(p, plan, name, value);
+    }
+    if (!has_variable(overriding, "HOME") &&
+        !(text_list_contains(inherited, "HOME") && getenv("HOME")))
+        export(p, plan, "HOME", p->account.home ?: p->work_dir);
+}
+
+static int plan_command(const struct preparation *p, struct plan *plan, struct error *err)
+{
+    struct variables reserved = node_variables(p);
+    struct variables own = launch_variables(p, reserved);
+    export_all(p, plan, reserved);
+    if (p->launch->verbatim) {
+        export_defaults(p, plan, reserved, own);
+        export_all(p, plan, own);
+        plan->arguments = p->launch->command;
+        return 0;
+    }
+
+    /* The script overrides the defaults, and can so build on them: PATH="$PATH:bin". */
+    export_defaults(p, plan, reserved, (struct variables){0});
+    const char *path = arena_printf(p->arena, "%s/launch_container.sh", p->directory);
+    const char *arguments[] = {"/bin/bash", path};
+    plan->arguments = (struct text_list){arena_copy(p->arena, arguments, sizeof(arguments)),
+                                         ARRAY_LENGTH(arguments)};
+    AUTO_FREE char *script =
+        script_compose(own.items, own.count, p->launch->command, p->log_dir, err);
+    return script ? write_private_file(p, path, script, strlen(script), err) : -1;
+}
+
+int launch_prepare(const struct host *host, const struct launch *launch, struct arena *arena,
+                   struct size_file *size_file, struct plan *ret, struct error *err)
+{
+    struct preparation p = {.host = host, .launch = launch, .arena = arena};
+    if (check_launch(launch, err) < 0 ||
+        account_for_user(host, launch->user, arena, &p.account, err) < 0)
+        return -1;
+
+    /* Hadoop fails on an empty token file, so one without tokens has a header and two counts. */
+    static uint8_t no_tokens[] = {'H', 'D', 'T', 'S', 0, 0, 0};
+    struct bytes tokens =
+        launch->tokens.length ? launch->tokens : (struct bytes){no_tokens, sizeof(no_tokens)};
+    choose_paths(&p);
+    if (make_container_directories(&p, err) < 0 ||
+        write_private_file(&p, p.token_path, tokens.data, tokens.length, err) < 0 ||
+        size_file_create(size_file, p.directory, launch->size, err) < 0)
+        return -1;
+    p.size_path = size_file->path;
+
+    *ret = (struct plan){
+        .numbers = {.kill_grace_ms = host->settings->kill_grace_ms,
+                    .uid = p.account.uid,
+                    .gid = p.account.gid},
+        .groups = p.account.groups,
+        .group_count = p.account.group_count,
+        .user = p.account.name,
+        .work_dir = p.work_dir,
+        .log_dir = p.log_dir,
+        .preferred_dir = launch->preferred_directory,
+    };
+    return plan_command(&p, ret, err);
+}

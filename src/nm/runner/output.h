@@ -1,0 +1,21 @@
+/* Long polls for containers' output. */
+#pragma once
+
+#include "nm/runner/host.h"
+
+struct outputs;
+
+struct outputs *outputs_new(struct event_base *loop, struct workers *workers,
+                            const struct host *host);
+
+/* Every read must be done, as each soon is once its container has ended. */
+void outputs_free(struct outputs *outputs);
+
+/* As runner_read_output(). */
+void outputs_read(struct outputs *outputs, struct container_id id, bool ended,
+                  const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
+                  void *context);
+
+/* A container's directory can be watched once it has started, and all is there once it has ended.
+ */
+void outputs_notify(struct outputs *outputs, struct container_id id, bool ended);

@@ -1,0 +1,44 @@
+#include "nm/runner/size_file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/base/file.h"
+
+int size_file_create(struct size_file *file, const char *container_dir, struct resources size,
+                     struct error *err)
+{
+    AUTO_FREE char *directory = xasprintf("%s/size", container_dir);
+    *file = (struct size_file){.path = xasprintf("%s/size", directory)};
+    if (make_directories(directory, 0755, err) < 0)
+        return -1;
+    return size_file_show(file, (struct size_notice){.size = size}, err);
+}
+
+static struct label describe(const char *prefix, struct resources size)
+{
+    struct label lines;
+    snprintf(lines.text, sizeof(lines.text), "%smemory_mb=%" PRId64 "\n%svcores=%" PRId64 "\n",
+             prefix, size.memory_mb, prefix, size.vcores);
+    return lines;
+}
+
+int size_file_show(struct size_file *file, struct size_notice notice, struct error *err)
+{
+    if (resources_equal(notice.size, file->shown.size) &&
+        resources_equal(notice.target, file->shown.target))
+        return 0;
+
+    bool pending = !resources_equal(notice.target, NO_RESOURCES);
+    AUTO_FREE char *text = xasprintf("%s%s", describe("", notice.size).text,
+                                     pending ? describe("target_", notice.target).text : "");
+    if (file_replace(AT_FDCWD, file->path, text, strlen(text), 0644, err) < 0)
+        return error_wrap(err, "write the size file");
+    file->shown = notice;
+    return 0;
+}
+
+void size_file_clear(struct size_file *file)
+{
+    free(TAKE(file->path));
+}

@@ -1,0 +1,147 @@
+#include "nm/supervisor/command.h"
+
+#include <grp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <unistd.h>
+
+#include "common/base/container.h"
+#include "common/base/file.h"
+
+/* As a shell's. */
+enum {
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+static int write_zero(const char *path, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || write(fd, "0", 1) < 0)
+        return error_errno(err, "write to %s", path);
+    return 0;
+}
+
+static void set_soft_limit(int resource, rlim_t most)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0) {
+        limit.rlim_cur = MIN(most, limit.rlim_max);
+        setrlimit(resource, &limit);
+    }
+}
+
+static int enter_container(const struct plan *plan, struct error *err)
+{
+    if (setsid() < 0)
+        return error_errno(err, "start a session");
+    for (size_t i = 0; i < plan->cgroup_entries.count; i++)
+        if (write_zero(plan->cgroup_entries.items[i], err) < 0)
+            return error_wrap(err, "enter the container's cgroup");
+    if (plan->numbers.mark)
+        set_soft_limit(RLIMIT_LOCKS, plan->numbers.mark);
+
+    /* nmd raises this for itself, but more would break programs that use select(). */
+    set_soft_limit(RLIMIT_NOFILE, FD_SETSIZE);
+    /* If nmd is exempt from the OOM killer, a container at its limit must not be. */
+    write_zero("/proc/self/oom_score_adj", &(struct error){0});
+    return 0;
+}
+
+static int drop_privilege(const struct plan *plan, struct error *err)
+{
+    uid_t uid = plan->numbers.uid;
+    gid_t gid = plan->numbers.gid;
+    if (uid == geteuid())
+        return 0;
+    if (setgroups(plan->group_count, plan->groups) < 0 || setresgid(gid, gid, gid) < 0 ||
+        setresuid(uid, uid, uid) < 0)
+        return error_errno(err, "become user %s", plan->user);
+    return 0;
+}
+
+static int enter_directory(const struct plan *plan, const char *path, const char *purpose,
+                           struct error *err)
+{
+    if (chdir(path) == 0)
+        return 0;
+    if (errno == EACCES)
+        return error_set(err, EACCES,
+                         "user %s cannot reach the node's %s directory: every directory above %s "
+                         "must let that user pass",
+                         plan->user, purpose, path);
+    return error_errno(err, "enter %s", path);
+}
+
+static int open_as(int target_fd, const char *path, int flags, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, flags | O_CLOEXEC, 0600);
+    if (fd < 0 || dup2(fd, target_fd) < 0)
+        return error_errno(err, "open the container's %s", path);
+    return 0;
+}
+
+/* Done as the user, since these directories are the user's. */
+static int settle_in(const struct plan *plan, struct error *err)
+{
+    const int append = O_WRONLY | O_CREAT | O_APPEND;
+    if (enter_directory(plan, plan->work_dir, "work", err) < 0 ||
+        enter_directory(plan, plan->log_dir, "log", err) < 0 ||
+        open_as(STDIN_FILENO, "/dev/null", O_RDONLY, err) < 0 ||
+        open_as(STDOUT_FILENO, "stdout", append, err) < 0 ||
+        open_as(STDERR_FILENO, "stderr", append, err) < 0)
+        return -1;
+
+    environ = (char **)plan->environment.items;
+    bool preferred = chdir(plan->preferred_dir) == 0;
+    if (setenv("PWD", preferred ? plan->preferred_dir : plan->work_dir, true) < 0)
+        return error_errno(err, "set PWD");
+    return preferred ? 0 : enter_directory(plan, plan->work_dir, "work", err);
+}
+
+/* execvp() also says EACCES if it found nothing, but could not search some directory. */
+static bool is_on_path(const char *program)
+{
+    AUTO_FREE char *search_path = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+    for (char *rest = search_path, *directory; (directory = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = xasprintf("%s/%s", *directory ? directory : ".", program);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void record_failed_exec(const char *program, int code, struct outcome *outcome)
+{
+    bool unlisted = !strchr(program, '/') && !is_on_path(program);
+    snprintf(outcome->diagnostics, sizeof(outcome->diagnostics), "%.256s: %s", program,
+             unlisted ? "command not found" : strerror(code));
+    outcome->exit_status = unlisted || code == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+    dprintf(STDERR_FILENO, "%s\n", text_defuse(outcome->diagnostics));
+}
+
+void record_failed_launch(struct outcome *outcome, const struct error *err)
+{
+    snprintf(outcome->diagnostics, sizeof(outcome->diagnostics), "%s", err->message);
+    outcome->exit_status = EXIT_STATUS_LAUNCH_FAILED;
+}
+
+void become_command(const struct plan *plan, struct outcome *outcome)
+{
+    AUTO_CLOSE int started_fd = fcntl(STARTED_FD, F_DUPFD_CLOEXEC, 0);
+    struct error err;
+    if (enter_container(plan, &err) < 0 || drop_privilege(plan, &err) < 0 ||
+        settle_in(plan, &err) < 0 || write_all(started_fd, "", 1, &err) < 0) {
+        record_failed_launch(outcome, &err);
+        return;
+    }
+
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execvp(plan->arguments.items[0], (char *const *)plan->arguments.items);
+    record_failed_exec(plan->arguments.items[0], errno, outcome);
+}

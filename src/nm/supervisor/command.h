@@ -1,0 +1,9 @@
+#pragma once
+
+#include "nm/supervisor/protocol.h"
+
+/* For the supervisor's child: enters the container, gives up privilege and executes the command.
+ * It returns only if one of those fails, having filled in `outcome`. */
+void become_command(const struct plan *plan, struct outcome *outcome);
+
+void record_failed_launch(struct outcome *outcome, const struct error *err);

@@ -1,0 +1,201 @@
+/* The parent of one container's command. It stays outside the container's cgroup, outlives nmd,
+ * and exits with 0 once it has recorded the outcome and no process that it can kill is left.
+ *
+ * nmd starts it with every signal blocked and at its default action. */
+#include <err.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/container.h"
+#include "common/base/file.h"
+#include "nm/supervisor/command.h"
+
+struct supervisor {
+    struct outcome *outcome; /* the file, which the child shares until it executes the command */
+    int64_t kill_grace_ms;
+    int signal_fd;
+    pid_t command; /* and its process group */
+    bool command_runs;
+    enum {
+        RUNNING,
+        STOPPING,
+        KILLING
+    } phase;
+};
+
+static struct outcome *map_outcome(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
+    void *outcome =
+        fd < 0 ? MAP_FAILED
+               : mmap(NULL, sizeof(struct outcome), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (outcome == MAP_FAILED)
+        err(EXIT_FAILURE, "%s", path);
+    return outcome;
+}
+
+static int start_command(struct supervisor *supervisor, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct plan plan;
+    if (plan_read(PLAN_FD, &arena, &plan, err) < 0)
+        return -1;
+    supervisor->kill_grace_ms = plan.numbers.kill_grace_ms;
+
+    sigset_t all;
+    sigfillset(&all);
+    if ((supervisor->signal_fd = signalfd(-1, &all, SFD_CLOEXEC)) < 0)
+        return error_errno(err, "watch for signals");
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        return error_errno(err, "become a subreaper");
+    if ((supervisor->command = fork()) < 0)
+        return error_errno(err, "fork");
+    if (supervisor->command == 0) {
+        become_command(&plan, supervisor->outcome);
+        _exit(EXIT_FAILURE);
+    }
+    supervisor->command_runs = true;
+    close(STARTED_FD);
+    return 0;
+}
+
+static void record_exit(struct outcome *outcome, int status)
+{
+    if (outcome->exit_status != EXIT_STATUS_UNFINISHED)
+        return; /* the child never became the command, and has said why */
+
+    char *text = outcome->diagnostics;
+    const size_t size = sizeof(outcome->diagnostics);
+    if (WIFSIGNALED(status) && sigabbrev_np(WTERMSIG(status)))
+        snprintf(text, size, "killed by SIG%s", sigabbrev_np(WTERMSIG(status)));
+    else if (WIFSIGNALED(status))
+        snprintf(text, size, "killed by signal %d", WTERMSIG(status));
+    else if (WEXITSTATUS(status) != 0)
+        snprintf(text, size, "exited with code %d", WEXITSTATUS(status));
+    outcome->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* With `wait` it waits for the first child, and then takes those that are ready as well. */
+static void reap(struct supervisor *supervisor, bool wait)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, wait ? 0 : WNOHANG)) > 0; wait = false) {
+        if (supervisor->command_runs && pid == supervisor->command) {
+            record_exit(supervisor->outcome, status);
+            supervisor->command_runs = false;
+        }
+    }
+}
+
+static void signal_command(struct supervisor *supervisor, int signal_number)
+{
+    if (signal_number == SIGKILL)
+        supervisor->phase = KILLING;
+    /* For its first instants, the child has no group of its own. */
+    if (supervisor->command_runs && kill(-supervisor->command, signal_number) < 0)
+        kill(supervisor->command, signal_number);
+}
+
+static void stop(struct supervisor *supervisor)
+{
+    if (supervisor->phase != RUNNING)
+        return;
+    supervisor->phase = STOPPING;
+    signal_command(supervisor, SIGTERM);
+
+    /* A timer of zero would never fire. */
+    int64_t grace_ms = supervisor->kill_grace_ms;
+    struct itimerval timer = {.it_value = {grace_ms / 1000, grace_ms % 1000 * 1000 + 1}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static void take_order(struct supervisor *supervisor)
+{
+    uint8_t order;
+    if (read(ORDERS_FD, &order, 1) != 1)
+        return;
+    if (order == ORDER_STOP)
+        stop(supervisor);
+    else
+        signal_command(supervisor, order);
+}
+
+static void take_signal(struct supervisor *supervisor)
+{
+    struct signalfd_siginfo info;
+    if (read(supervisor->signal_fd, &info, sizeof(info)) != sizeof(info))
+        return;
+    if (info.ssi_signo == SIGCHLD)
+        reap(supervisor, false);
+    else if (info.ssi_signo == SIGTERM)
+        stop(supervisor);
+    else
+        signal_command(supervisor, info.ssi_signo == SIGALRM ? SIGKILL : (int)info.ssi_signo);
+}
+
+/* A shell dies of SIGTERM at once, so the grace is for its whole group. */
+static bool should_wait(const struct supervisor *supervisor)
+{
+    return supervisor->command_runs ||
+           (supervisor->phase == STOPPING && kill(-supervisor->command, 0) == 0);
+}
+
+static void supervise(struct supervisor *supervisor)
+{
+    struct pollfd sources[] = {{ORDERS_FD, POLLIN, 0}, {supervisor->signal_fd, POLLIN, 0}};
+    while (supervisor->phase != KILLING && should_wait(supervisor)) {
+        if (poll(sources, ARRAY_LENGTH(sources), -1) < 0)
+            continue;
+        if (sources[0].revents)
+            take_order(supervisor);
+        if (sources[1].revents)
+            take_signal(supervisor);
+    }
+}
+
+/* A child keeps its pid until it is reaped, so this never hits a stranger. */
+static bool kill_children(void)
+{
+    struct bytes list;
+    struct error err;
+    if (file_read(AT_FDCWD, "/proc/thread-self/children", SIZE_MAX, &list, &err) < 0)
+        errx(EXIT_FAILURE, "%s", err.message);
+
+    bool killed = false;
+    char *at = (char *)list.data;
+    for (pid_t child; (child = (pid_t)strtol(at, &at, 10)) > 0;) {
+        /* A signal to a group also catches a fork that is under way. */
+        pid_t group = getpgid(child);
+        if (group > 1 && group != getpgrp())
+            kill(-group, SIGKILL);
+        killed |= kill(child, SIGKILL) == 0;
+    }
+    free(list.data);
+    return killed;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 || argv[1][0] != '/')
+        errx(EXIT_FAILURE, "only nmd runs this program");
+
+    struct supervisor supervisor = {.outcome = map_outcome(argv[1])};
+    struct error err;
+    if (start_command(&supervisor, &err) < 0) {
+        record_failed_launch(supervisor.outcome, &err);
+        return EXIT_SUCCESS;
+    }
+    supervise(&supervisor);
+
+    /* Each death hands the next generation to the subreaper. */
+    while (kill_children())
+        reap(&supervisor, true);
+    return EXIT_SUCCESS;
+}

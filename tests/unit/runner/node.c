@@ -1,0 +1,224 @@
+#include "runner/node.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/user.h"
+#include "common/loop/clock.h"
+#include "nm/runner/tree.h"
+
+struct node node;
+enum enforcement node_enforcement;
+
+static struct subject *subject_of(struct container_id id)
+{
+    struct subject *subject = &node.subjects[id.number - 1];
+    assert_false(subject->ended);
+    return subject;
+}
+
+static void on_started(UNUSED void *context, struct container_id id)
+{
+    subject_of(id)->started = true;
+}
+
+static void on_resized(UNUSED void *context, struct container_id id, const struct error *err)
+{
+    subject_of(id)->resized = true;
+    subject_of(id)->resize_error = err ? *err : (struct error){0};
+}
+
+static void on_ended(UNUSED void *context, struct container_id id, int exit_status,
+                     const char *diagnostics)
+{
+    struct subject *subject = subject_of(id);
+    subject->ended = true;
+    subject->exit_status = exit_status;
+    subject->diagnostics = arena_strdup(&node.arena, diagnostics);
+}
+
+int node_set_up(UNUSED void **state)
+{
+    static const char *inherited[] = {"PATH", "INHERITED"};
+    log_threshold = LOG_LEVEL_WARNING;
+
+    /* /tmp may be in memory, where files are not cache that can be dropped. */
+    node = (struct node){.application = 1};
+    node.directory = mkdtemp(arena_strdup(&node.arena, "/var/tmp/elastane-test-XXXXXX"));
+    assert_non_null(node.directory);
+    assert_return_code(chmod(node.directory, 0755), errno);
+    node.settings = (struct runner_settings){
+        .node = {"node.example", 8041},
+        .capacity = {4096, 4},
+        .work_dir = path_in(node.directory, "work"),
+        .log_dir = path_in(node.directory, "logs"),
+        .log_retention_ms = 3600000,
+        .enforcement = node_enforcement,
+        .kill_grace_ms = 3600000,
+        .allow_root = true,
+        .inherited_environment = {inherited, ARRAY_LENGTH(inherited)},
+    };
+    return 0;
+}
+
+void node_open(void)
+{
+    static const struct runner_events events = {on_started, on_resized, on_ended};
+    struct error err;
+    node.loop = loop_new();
+    node.workers = workers_new(node.loop, 8);
+    node.runner = runner_new(node.loop, node.workers, &node.settings, &events, NULL, &err);
+    if (!node.runner && strstr(err.message, "cannot use cgroups")) {
+        print_message("%s\n", err.message);
+        skip();
+    }
+    if (!node.runner)
+        fail_msg("%s", err.message);
+}
+
+void node_close(void)
+{
+    for (size_t i = 0; i < node.subject_count; i++) {
+        runner_signal(node.runner, node.subjects[i].id, SIGNAL_KILL);
+        AWAIT(node.subjects[i].ended);
+    }
+    node.subject_count = 0;
+    workers_free(TAKE(node.workers));
+    runner_free(TAKE(node.runner));
+    if (node.loop)
+        event_base_free(TAKE(node.loop));
+}
+
+int node_tear_down(UNUSED void **state)
+{
+    node_close();
+    discard_tree(node.directory);
+    arena_clear(&node.arena);
+    return 0;
+}
+
+bool node_uses(const char *enforcement)
+{
+    return text_equal(runner_enforcement(node.runner), enforcement);
+}
+
+int64_t generous_deadline_ms(void)
+{
+    return clock_now().steady_ms + 120000;
+}
+
+static void on_tick(UNUSED int fd, UNUSED short events, UNUSED void *argument)
+{
+}
+
+void node_step(int64_t deadline_ms, const char *awaited)
+{
+    if (clock_now().steady_ms > deadline_ms)
+        fail_msg("gave up waiting for %s", awaited);
+    struct event *tick = evtimer_new(node.loop, on_tick, NULL);
+    timer_start(tick, 10);
+    event_base_loop(node.loop, EVLOOP_ONCE);
+    event_free(tick);
+}
+
+struct subject *submit(struct launch launch)
+{
+    AUTO_FREE char *own_user = user_name(geteuid());
+    assert_true(node.subject_count < ARRAY_LENGTH(node.subjects));
+    struct subject *subject = &node.subjects[node.subject_count++];
+    *subject = (struct subject){
+        .id = {{{1700000000000, node.application}, 1}, (int64_t)node.subject_count}};
+    launch.id = subject->id;
+    launch.user = launch.user ?: own_user;
+    if (launch.size.memory_mb == 0)
+        launch.size = (struct resources){128, 1};
+    runner_start(node.runner, &launch);
+    return subject;
+}
+
+struct subject *run(struct launch launch)
+{
+    struct subject *subject = submit(launch);
+    AWAIT(subject->ended);
+    return subject;
+}
+
+struct launch shell(const char *script)
+{
+    const char *words[] = {"sh", "-c", script};
+    return (struct launch){
+        .command = {arena_copy(&node.arena, words, sizeof(words)), ARRAY_LENGTH(words)},
+        .verbatim = true,
+    };
+}
+
+int resize(struct subject *subject, struct resources target)
+{
+    subject->resized = false;
+    runner_resize(node.runner, subject->id, target);
+    AWAIT(subject->resized || subject->ended);
+    if (subject->ended)
+        fail_msg("the container ended: %s", subject->diagnostics);
+    return subject->resize_error.code;
+}
+
+const char *path_in(const char *directory, const char *name)
+{
+    return arena_printf(&node.arena, "%s/%s", directory, name);
+}
+
+const char *log_path(const struct subject *subject, const char *name)
+{
+    return arena_printf(&node.arena, "%s/%s/%s/%s", node.settings.log_dir,
+                        app_label(subject->id.attempt.app).text, container_label(subject->id).text,
+                        name);
+}
+
+const char *text_of(const char *path)
+{
+    struct bytes content;
+    if (file_read(AT_FDCWD, path, SIZE_MAX, &content, &(struct error){0}) < 0)
+        return "";
+    AUTO_FREE char *text = (char *)content.data;
+    return arena_strdup(&node.arena, text);
+}
+
+const char *output_of(const struct subject *subject)
+{
+    return text_of(log_path(subject, "stdout"));
+}
+
+bool exists(const char *path)
+{
+    return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+pid_t await_printed_pid(const struct subject *subject)
+{
+    AWAIT(subject->started && strchr(output_of(subject), '\n'));
+    pid_t pid = (pid_t)strtol(output_of(subject), NULL, 10);
+    assert_true(pid > 1);
+    return pid;
+}
+
+static const char *status_of(pid_t pid)
+{
+    return text_of(arena_printf(&node.arena, "/proc/%d/status", pid));
+}
+
+bool is_alive(pid_t pid)
+{
+    const char *status = status_of(pid);
+    return *status && !strstr(status, "State:\tZ");
+}
+
+pid_t parent_of(pid_t pid)
+{
+    const char *line = strstr(status_of(pid), "PPid:");
+    pid_t parent = line ? (pid_t)strtol(line + strlen("PPid:"), NULL, 10) : 0;
+    assert_true(parent > 1);
+    return parent;
+}

@@ -1,0 +1,78 @@
+/* A real runner in a directory of its own, and what it has reported. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "check.h"
+#include "common/base/arena.h"
+#include "nm/runner/runner.h"
+
+/* A container. */
+struct subject {
+    struct container_id id;
+    bool started, resized, ended;
+    struct error resize_error; /* its code is 0 after a success */
+    int exit_status;
+    const char *diagnostics;
+};
+
+struct node {
+    const char *directory;
+    struct runner_settings settings;
+    struct event_base *loop;
+    struct workers *workers;
+    struct runner *runner;
+    struct subject subjects[64];
+    size_t subject_count;
+    int64_t application; /* the number of the one that new containers belong to */
+    struct arena arena;  /* holds every string that the functions below return */
+};
+
+extern struct node node;
+
+#define NODE_TEST(name) cmocka_unit_test_setup_teardown(name, node_set_up, node_tear_down)
+int node_set_up(void **state);
+int node_tear_down(void **state);
+
+/* Runs the tests on cgroups, then on sampling. */
+#define run_on_each_backend(tests)                                                                 \
+    (run_on(ENFORCEMENT_CGROUPS, tests) + run_on(ENFORCEMENT_SAMPLING, tests))
+#define run_on(backend, tests)                                                                     \
+    (node_enforcement = (backend), cmocka_run_group_tests_name(#backend, tests, NULL, NULL))
+extern enum enforcement node_enforcement;
+
+/* Opens the runner with node.settings. Skips the test if it needs cgroups and cannot have them. */
+void node_open(void);
+/* Kills the containers that are left. */
+void node_close(void);
+bool node_uses(const char *enforcement);
+
+/* Runs the loop until the condition holds. */
+#define AWAIT(condition)                                                                           \
+    for (int64_t deadline_ms_ = generous_deadline_ms(); !(condition);)                             \
+    node_step(deadline_ms_, #condition)
+int64_t generous_deadline_ms(void);
+void node_step(int64_t deadline_ms, const char *awaited);
+
+#define WORDS(...)                                                                                 \
+    ((struct text_list){(const char *[]){__VA_ARGS__},                                             \
+                        ARRAY_LENGTH(((const char *[]){__VA_ARGS__}))})
+
+/* Fills in the id, and the user and the size if they are missing. The first does not wait. */
+struct subject *submit(struct launch launch);
+struct subject *run(struct launch launch);
+struct launch shell(const char *script); /* verbatim */
+
+/* One try. Returns 0 or the error's code. */
+int resize(struct subject *subject, struct resources target);
+
+const char *path_in(const char *directory, const char *name);
+const char *log_path(const struct subject *subject, const char *name);
+const char *text_of(const char *path); /* empty if it is missing */
+const char *output_of(const struct subject *subject);
+bool exists(const char *path);
+
+/* Waits for the subject's first line of output, and returns the number there. */
+pid_t await_printed_pid(const struct subject *subject);
+bool is_alive(pid_t pid);
+pid_t parent_of(pid_t pid);

@@ -1,0 +1,378 @@
+/* Limits and resizes. The linker routes two of the runner's inner calls through this file, which
+ * can so see each limit that is written, and act at the worst moment. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/units.h"
+#include "nm/enforce/enforce.h"
+#include "nm/enforce/pseudofile.h"
+#include "runner/node.h"
+
+/* Shared with the worker that runs the one container's jobs, which the test always waits for. */
+static struct scene {
+    struct subject *subject;
+    int orders_fd, answers_fd;
+    const char *size_path;
+    char memory_cgroup[1024], cpu_cgroup[1024];
+    int quota_writes, memory_writes;
+    int64_t promised_mb; /* in the size file, when the memory limit was last written */
+
+    /* Where to climb, once: before the resize if empty, else before a write to this file. */
+    const char *climb_at;
+    size_t climb_to_mb;
+    bool climb_finished;
+    const char *failing_file;
+} scene;
+
+static bool answers_within(int timeout_ms)
+{
+    pid_t pid;
+    return poll(&(struct pollfd){scene.answers_fd, POLLIN, 0}, 1, timeout_ms) == 1 &&
+           read(scene.answers_fd, &pid, sizeof(pid)) == sizeof(pid);
+}
+
+static void order(const char *verb, size_t amount)
+{
+    dprintf(scene.orders_fd, "%s %zu\n", verb, amount);
+}
+
+static void tell(const char *verb, size_t amount)
+{
+    order(verb, amount);
+    AWAIT(answers_within(0) || scene.subject->ended);
+    assert_false(scene.subject->ended);
+}
+
+/* A container that is frozen or throttled cannot finish the climb, so the wait must end. */
+static void climb_if_at(const char *place)
+{
+    if (!scene.climb_at || !text_equal(scene.climb_at, place))
+        return;
+    scene.climb_at = NULL;
+    order("heap", scene.climb_to_mb);
+    scene.climb_finished = answers_within(*place && node_uses("cgroup v2") ? 2000 : 120000);
+}
+
+static int64_t promised_mb(void)
+{
+    AUTO_FREE char *text = pseudofile_read("", scene.size_path, &(struct error){0});
+    return text ? strtoll(text + strlen("memory_mb="), NULL, 10) : 0;
+}
+
+typeof(pseudofile_write_number) __real_pseudofile_write_number, __wrap_pseudofile_write_number;
+typeof(enclosure_resize) __real_enclosure_resize, __wrap_enclosure_resize;
+
+int __wrap_pseudofile_write_number(const char *directory, const char *file, int64_t number,
+                                   struct error *err)
+{
+    if (scene.failing_file && strstr(file, scene.failing_file)) {
+        scene.failing_file = NULL;
+        return error_set(err, EIO, "injected failure");
+    }
+    climb_if_at(file);
+    if (strncmp(file, "cpu.", strlen("cpu.")) == 0) {
+        snprintf(scene.cpu_cgroup, sizeof(scene.cpu_cgroup), "%s", directory);
+        scene.quota_writes += text_equal(file, "cpu.max") || text_equal(file, "cpu.cfs_quota_us");
+    } else {
+        snprintf(scene.memory_cgroup, sizeof(scene.memory_cgroup), "%s", directory);
+        scene.memory_writes++;
+        scene.promised_mb = scene.size_path ? promised_mb() : 0;
+    }
+    return __real_pseudofile_write_number(directory, file, number, err);
+}
+
+int __wrap_enclosure_resize(struct enclosure *enclosure, struct resources target, struct error *err)
+{
+    climb_if_at("");
+    return __real_enclosure_resize(enclosure, target, err);
+}
+
+static int open_fifo(const char *name)
+{
+    assert_return_code(mkfifo(path_in(node.directory, name), 0600), errno);
+    return open(path_in(node.directory, name), O_RDWR | O_CLOEXEC);
+}
+
+static int set_up(void **state)
+{
+    node_set_up(state);
+    scene = (struct scene){.orders_fd = open_fifo("orders"), .answers_fd = open_fifo("answers")};
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    node_tear_down(state);
+    close(scene.orders_fd);
+    close(scene.answers_fd);
+    return 0;
+}
+
+static struct subject *start_puppet(struct resources size)
+{
+    node_open();
+    AUTO_FREE char *puppet = sibling_program("puppet", &(struct error){0});
+    scene.subject = submit((struct launch){
+        .command = WORDS("sh", "-c", "printf %s $ELASTANE_SIZE_FILE; exec \"$0\" \"$1\"", puppet,
+                         node.directory),
+        .verbatim = true,
+        .size = size,
+    });
+    AWAIT(scene.subject->started);
+    tell("heap", 0);
+    scene.size_path = output_of(scene.subject);
+    return scene.subject;
+}
+
+static int64_t kernel_value(const char *cgroup, const char *v1_file, const char *v2_file)
+{
+    const char *text = text_of(path_in(cgroup, node_uses("cgroup v1") ? v1_file : v2_file));
+    assert_string_not_equal(text, "");
+    return strtoll(text, NULL, 10);
+}
+
+static int64_t quota_us(void)
+{
+    return kernel_value(scene.cpu_cgroup, "cpu.cfs_quota_us", "cpu.max");
+}
+
+static void assert_kernel_has(struct resources size)
+{
+    if (node_uses("sampling"))
+        return;
+    bool v1 = node_uses("cgroup v1");
+    int64_t bytes = size.memory_mb * BYTES_PER_MB;
+    assert_int_equal(kernel_value(scene.memory_cgroup, "memory.limit_in_bytes", "memory.max"),
+                     bytes);
+    const char *swap = text_of(
+        path_in(scene.memory_cgroup, v1 ? "memory.memsw.limit_in_bytes" : "memory.swap.max"));
+    if (*swap)
+        assert_string_equal(swap, arena_printf(&node.arena, "%jd\n", v1 ? bytes : 0));
+    assert_int_equal(kernel_value(scene.cpu_cgroup, "cpu.shares", "cpu.weight"),
+                     size.vcores * (v1 ? 1024 : 100));
+    if (!v1) {
+        assert_string_equal(text_of(path_in(scene.memory_cgroup, "memory.high")), "max\n");
+        assert_string_equal(text_of(path_in(scene.memory_cgroup, "cgroup.freeze")), "0\n");
+    }
+}
+
+static void assert_resizes(struct resources size)
+{
+    if (resize(scene.subject, size) != 0)
+        fail_msg("%s", scene.subject->resize_error.message);
+    assert_kernel_has(size);
+    assert_string_equal(
+        text_of(scene.size_path),
+        arena_printf(&node.arena, "memory_mb=%jd\nvcores=%jd\n", size.memory_mb, size.vcores));
+}
+
+TEST(limits_follow_the_size)
+{
+    start_puppet((struct resources){64, 1});
+    assert_kernel_has((struct resources){64, 1});
+    assert_string_equal(text_of(scene.size_path), "memory_mb=64\nvcores=1\n");
+
+    assert_resizes((struct resources){4096, 3});
+    tell("heap", 100);
+    AWAIT(runner_memory_used_mb(node.runner, scene.subject->id) >= 99);
+    assert_in_range(runner_memory_used_mb(node.runner, scene.subject->id), 99, 110);
+    tell("heap", 10);
+    assert_resizes((struct resources){64, 4});
+    assert_resizes((struct resources){128, 1});
+}
+
+TEST(a_heap_that_does_not_fit_is_left_in_peace)
+{
+    struct subject *subject = start_puppet((struct resources){256, 2});
+    tell("heap", 100);
+    assert_int_equal(resize(subject, (struct resources){64, 1}), EBUSY);
+    assert_contains(subject->resize_error.message, "uses 10");
+    assert_contains(subject->resize_error.message, "64 MB");
+    assert_string_equal(text_of(scene.size_path),
+                        "memory_mb=256\nvcores=2\ntarget_memory_mb=64\ntarget_vcores=1\n");
+
+    AUTO_CLOSE int shown_fd = open(scene.size_path, O_RDONLY | O_CLOEXEC);
+    scene.memory_writes = 0;
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(resize(subject, (struct resources){64, 1}), EBUSY);
+    struct stat shown;
+    assert_return_code(fstat(shown_fd, &shown), errno);
+    assert_int_equal(shown.st_nlink, 1);
+    assert_int_equal(scene.memory_writes, 0);
+    assert_kernel_has((struct resources){256, 2});
+
+    runner_withdraw_target(node.runner, subject->id);
+    AWAIT(text_equal(text_of(scene.size_path), "memory_mb=256\nvcores=2\n"));
+    assert_int_equal(resize(subject, (struct resources){64, 1}), EBUSY);
+    tell("heap", 20);
+    assert_resizes((struct resources){64, 1});
+}
+
+static void shrink_while_climbing_at(const char *place)
+{
+    tell("heap", 40);
+    scene.climb_at = place;
+    scene.climb_to_mb = 100;
+    assert_int_equal(resize(scene.subject, (struct resources){64, 1}), EBUSY);
+    assert_null(scene.climb_at);
+    AWAIT(scene.climb_finished || answers_within(0));
+    assert_kernel_has((struct resources){256, 2});
+    assert_contains(text_of(scene.size_path), "memory_mb=256\n");
+    tell("heap", 200);
+}
+
+TEST(use_that_climbs_after_the_check_refuses_the_shrink)
+{
+    start_puppet((struct resources){256, 2});
+    shrink_while_climbing_at("");
+    if (node_uses("cgroup v1"))
+        shrink_while_climbing_at("memory.limit_in_bytes");
+    if (node_uses("cgroup v2"))
+        shrink_while_climbing_at("cgroup.freeze");
+}
+
+/* v2 would kill at this write, so there the container must be unable to move. */
+TEST(use_never_exceeds_the_limit_that_is_written)
+{
+    start_puppet((struct resources){256, 1});
+    scene.climb_at = node_uses("cgroup v2") ? "memory.max" : "memory.limit_in_bytes";
+    scene.climb_to_mb = 50;
+    assert_resizes((struct resources){64, 1});
+    assert_null(scene.climb_at);
+    assert_int_equal(scene.climb_finished, node_uses("cgroup v1"));
+    assert_int_equal(scene.promised_mb, 64);
+    AWAIT(scene.climb_finished || answers_within(0));
+
+    assert_resizes((struct resources){256, 1});
+    assert_int_equal(scene.promised_mb, 64);
+}
+
+static void shrink_past_cache(const char *kind)
+{
+    start_puppet((struct resources){512, 1});
+    tell("heap", 20);
+    tell(kind, 200);
+    assert_resizes((struct resources){64, 1});
+    tell("heap", 40);
+}
+
+TEST(clean_cache_is_reclaimed)
+{
+    shrink_past_cache("clean");
+}
+
+TEST(dirty_cache_is_reclaimed)
+{
+    shrink_past_cache("dirty");
+}
+
+TEST(cache_that_is_being_filled_is_reclaimed)
+{
+    start_puppet((struct resources){512, 1});
+    tell("dirty", 200);
+    tell("stream", 200);
+    /* A write may keep the container from pausing, so this can take more than one try. */
+    AWAIT(resize(scene.subject, (struct resources){64, 1}) != EBUSY);
+    assert_kernel_has((struct resources){64, 1});
+    tell("heap", 20);
+}
+
+TEST(a_failed_write_undoes_the_others)
+{
+    struct subject *subject = start_puppet((struct resources){128, 2});
+    const char *files[] = {"cpu.", "memory.", node_uses("cgroup v1") ? "memsw" : "memory.max",
+                           node_uses("cgroup v1") ? "memory.limit" : "cgroup.freeze"};
+    for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+        scene.failing_file = files[i];
+        assert_int_equal(resize(subject, (struct resources){64, 3}), EIO);
+        assert_kernel_has((struct resources){128, 2});
+        assert_string_equal(text_of(scene.size_path), "memory_mb=128\nvcores=2\n");
+    }
+    scene.failing_file = node_uses("cgroup v1") ? "memory.limit" : "memory.max";
+    assert_int_equal(resize(subject, (struct resources){256, 1}), EIO);
+    assert_kernel_has((struct resources){128, 2});
+    assert_resizes((struct resources){256, 1});
+}
+
+TEST(quotas_are_acceptable_and_written_only_on_change)
+{
+    node.settings.cpu_limit = CPU_LIMIT_QUOTA;
+    node.settings.capacity.vcores = 1000000;
+    struct subject *subject = start_puppet((struct resources){64, 1000000});
+    int64_t whole_us = quota_us();
+    assert_true(whole_us > 2000);
+    assert_int_equal(resize(subject, (struct resources){64, 500000}), 0);
+    assert_int_equal(quota_us(), whole_us / 2);
+    assert_resizes((struct resources){64, 2});
+    assert_int_equal(quota_us(), 1000);
+
+    scene.quota_writes = 0;
+    assert_resizes((struct resources){128, 2});
+    assert_resizes((struct resources){128, 1});
+    assert_int_equal(scene.quota_writes, 0);
+    assert_int_equal(resize(subject, (struct resources){128, 2000000}), 0);
+    assert_int_equal(quota_us(), whole_us);
+}
+
+TEST(shared_pages_count_once)
+{
+    struct subject *subject = start_puppet((struct resources){128, 1});
+    tell("heap", 60);
+    for (int i = 0; i < 4; i++)
+        tell("fork", 0);
+    tell("fork", 20);
+    AWAIT(subject->ended || runner_memory_used_mb(node.runner, subject->id) >= 78);
+    assert_in_range(runner_memory_used_mb(node.runner, subject->id), 78, 100);
+    assert_resizes((struct resources){104, 1});
+}
+
+TEST(one_process_over_the_limit_ends_the_container)
+{
+    struct subject *subject = start_puppet((struct resources){256, 1});
+    assert_resizes((struct resources){64, 1});
+    order("fork", 200);
+    AWAIT(subject->ended);
+    assert_int_equal(subject->exit_status, EXIT_STATUS_OUT_OF_MEMORY);
+    assert_contains(subject->diagnostics, "limit was 64 MB");
+}
+
+TEST(no_cgroup_is_left)
+{
+    struct subject *subject = start_puppet((struct resources){64, 1});
+    assert_return_code(mkdir(path_in(scene.memory_cgroup, "nested"), 0755), errno);
+    runner_stop(node.runner, subject->id);
+    AWAIT(subject->ended);
+    assert_false(exists(scene.memory_cgroup) || exists(scene.cpu_cgroup));
+
+    *strrchr(scene.memory_cgroup, '/') = *strrchr(scene.cpu_cgroup, '/') = '\0';
+    assert_true(exists(scene.memory_cgroup) && exists(scene.cpu_cgroup));
+    node_close();
+    assert_false(exists(scene.memory_cgroup) || exists(scene.cpu_cgroup));
+}
+
+#define SCENE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest everywhere[] = {
+        SCENE_TEST(limits_follow_the_size),
+        SCENE_TEST(a_heap_that_does_not_fit_is_left_in_peace),
+        SCENE_TEST(use_that_climbs_after_the_check_refuses_the_shrink),
+        SCENE_TEST(clean_cache_is_reclaimed),
+        SCENE_TEST(dirty_cache_is_reclaimed),
+        SCENE_TEST(cache_that_is_being_filled_is_reclaimed),
+        SCENE_TEST(shared_pages_count_once),
+        SCENE_TEST(one_process_over_the_limit_ends_the_container),
+    };
+    const struct CMUnitTest on_cgroups[] = {
+        SCENE_TEST(use_never_exceeds_the_limit_that_is_written),
+        SCENE_TEST(a_failed_write_undoes_the_others),
+        SCENE_TEST(quotas_are_acceptable_and_written_only_on_change),
+        SCENE_TEST(no_cgroup_is_left),
+    };
+    return run_on_each_backend(everywhere) + run_on(ENFORCEMENT_CGROUPS, on_cgroups);
+}
