@@ -1,0 +1,251 @@
+#include "common/rpc/call.h"
+
+#include <sys/queue.h>
+
+#include "common/base/text.h"
+#include "common/rpc/frame.h"
+#include "common/rpc/limits.h"
+#include "common/wire/exception.h"
+
+#define DETAIL(name) PB__RPC_RESPONSE_HEADER__RPC_ERROR_CODE__##name
+
+struct call {
+    struct rpc_call public;
+    struct calls *calls;
+    struct arena arena;
+    Pb__RpcResponseHeader header;
+    size_t frame_bytes;
+    bool in_handler, answered;
+    struct event *on_abandoned;
+    LIST_ENTRY(call) link;
+};
+
+struct calls {
+    const struct rpc_service *service;
+    void *context;
+    struct stream *stream; /* NULL once abandoned */
+    struct rpc_caller caller;
+    struct arena arena;
+
+    LIST_HEAD(, call) open;
+    size_t open_count, open_bytes;
+    bool serving;
+};
+
+static void free_if_unused(struct calls *calls)
+{
+    if (calls->stream || calls->open_count || calls->serving)
+        return;
+    arena_clear(&calls->arena);
+    free(calls);
+}
+
+static struct call *open_call(struct calls *calls, const Pb__RpcRequestHeader *request,
+                              size_t frame_bytes, struct arena *arena)
+{
+    struct call *call = NEW(struct call);
+    *call = (struct call){
+        .public = {.context = calls->context, .caller = &calls->caller, .arena = &call->arena},
+        .calls = calls,
+        .arena = {TAKE(arena->newest)},
+        .header = frame_response_header(request->call_id),
+        .frame_bytes = frame_bytes,
+    };
+    call->header.has_client_id = true;
+    call->header.client_id = request->client_id;
+    PB_SET(&call->header, retry_count, request->retry_count);
+
+    LIST_INSERT_HEAD(&calls->open, call, link);
+    calls->open_count++;
+    calls->open_bytes += frame_bytes;
+    return call;
+}
+
+static void close_if_done(struct call *call)
+{
+    if (call->in_handler || !call->answered)
+        return;
+    struct calls *calls = call->calls;
+    LIST_REMOVE(call, link);
+    calls->open_count--;
+    calls->open_bytes -= call->frame_bytes;
+    arena_clear(&call->arena);
+    free(call);
+    free_if_unused(calls);
+}
+
+static void answer(struct call *call, const struct bytes *body)
+{
+    if (call->calls->stream)
+        frame_put_response(stream_output(call->calls->stream), &call->header, body);
+    call->answered = true;
+    call->on_abandoned = NULL;
+    close_if_done(call);
+}
+
+static void fail(struct call *call, Pb__RpcResponseHeader__RpcErrorCode detail,
+                 const struct error *err)
+{
+    call->header.status = PB__RPC_RESPONSE_HEADER__RPC_STATUS__ERROR;
+    call->header.exception_class_name = (char *)exception_class(err->code);
+    call->header.error_msg = (char *)err->message;
+    PB_SET(&call->header, error_detail, detail);
+    answer(call, NULL);
+}
+
+int rpc_reply_packed(struct rpc_call *call, struct bytes response)
+{
+    answer(CONTAINER_OF(call, struct call, public), &response);
+    return 0;
+}
+
+int rpc_reply(struct rpc_call *call, const ProtobufCMessage *response)
+{
+    return rpc_reply_packed(call, message_pack(call->arena, response));
+}
+
+int rpc_reply_empty(struct rpc_call *call)
+{
+    return rpc_reply_packed(call, (struct bytes){0});
+}
+
+void rpc_fail(struct rpc_call *call, const struct error *err)
+{
+    fail(CONTAINER_OF(call, struct call, public),
+         err->code == ERR_NO_SUCH_METHOD ? DETAIL(ERROR_NO_SUCH_METHOD) : DETAIL(ERROR_APPLICATION),
+         err);
+}
+
+static void run_handler(struct call *call, const struct rpc_method *method)
+{
+    const struct rpc_service *service = call->calls->service;
+    void *context = call->calls->context;
+    struct error err;
+
+    call->in_handler = true;
+    if (service->before_call)
+        service->before_call(context);
+    if (method->handle(&call->public, &err) < 0)
+        rpc_fail(&call->public, &err);
+    if (service->after_call)
+        service->after_call(context);
+    call->in_handler = false;
+    close_if_done(call);
+}
+
+static const struct rpc_method *find_method(const struct rpc_service *service, const char *name)
+{
+    for (const struct rpc_method *method = service->methods; method->name; method++)
+        if (text_equal(method->name, name))
+            return method;
+    return NULL;
+}
+
+static void dispatch(struct call *call, const Pb__RequestHeader *request, struct bytes rest)
+{
+    const struct rpc_service *service = call->calls->service;
+    const struct rpc_method *method = find_method(service, request->method_name);
+    struct error err;
+
+    if (!text_equal(request->declaring_class_protocol_name, service->protocol)) {
+        error_set(&err, ERR_REFUSED, "this port serves %s, not %s", service->protocol,
+                  request->declaring_class_protocol_name);
+        fail(call, DETAIL(ERROR_NO_SUCH_PROTOCOL), &err);
+        return;
+    }
+    if (!method) {
+        error_set(&err, ERR_NO_SUCH_METHOD, "Elastane does not serve the method %s of %s",
+                  request->method_name, service->protocol);
+        rpc_fail(&call->public, &err);
+        return;
+    }
+    call->public.request = frame_next(&call->arena, method->request, &rest, &err);
+    if (!call->public.request) {
+        error_wrap(&err, "cannot read the request to %s", method->name);
+        fail(call, DETAIL(ERROR_RPC_SERVER), &err);
+        return;
+    }
+    run_handler(call, method);
+}
+
+/* Returns 1 after a frame, and 0 if none is whole. */
+static int serve_frame(struct calls *calls, struct error *err)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct bytes frame;
+    int taken =
+        frame_take(stream_input(calls->stream), REQUEST_FRAME_BYTES_MAX, &arena, &frame, err);
+    if (taken <= 0)
+        return taken;
+
+    size_t frame_bytes = frame.length;
+    const Pb__RpcRequestHeader *header = FRAME_NEXT(&arena, rpc_request_header, &frame, err);
+    if (!header)
+        return -1;
+    if (header->call_id == CALL_ID_PING)
+        return 1;
+    if (header->call_id < 0)
+        return error_set(err, EPROTO, "%d is not the id of a call", header->call_id);
+    if (header->rpc_kind != PB__RPC_KIND__RPC_PROTOCOL_BUFFER)
+        return error_set(err, EPROTO, "only calls made with protocol buffers are served");
+
+    const Pb__RequestHeader *request = FRAME_NEXT(&arena, request_header, &frame, err);
+    if (!request)
+        return -1;
+    dispatch(open_call(calls, header, frame_bytes, &arena), request, frame);
+    return 1;
+}
+
+static bool is_too_far_ahead(const struct calls *calls)
+{
+    return calls->open_count >= OPEN_CALLS_MAX || calls->open_bytes >= OPEN_CALL_BYTES_MAX ||
+           stream_unsent_bytes(calls->stream) >= UNSENT_BYTES_MAX;
+}
+
+struct calls *calls_new(const struct rpc_service *service, void *context, struct stream *stream,
+                        const struct rpc_caller *caller, struct arena *arena)
+{
+    struct calls *calls = NEW(struct calls);
+    *calls = (struct calls){
+        .service = service,
+        .context = context,
+        .stream = stream,
+        .caller = *caller,
+        .arena = {TAKE(arena->newest)},
+    };
+    return calls;
+}
+
+int calls_serve(struct calls *calls, struct error *err)
+{
+    int served = 1;
+    calls->serving = true;
+    while (served > 0 && calls->stream && !is_too_far_ahead(calls))
+        served = serve_frame(calls, err);
+    calls->serving = false;
+
+    if (calls->stream)
+        stream_set_paused(calls->stream, is_too_far_ahead(calls));
+    free_if_unused(calls);
+    return served < 0 ? -1 : 0;
+}
+
+void calls_abandon(struct calls *calls)
+{
+    if (!calls)
+        return;
+    struct call *call;
+    LIST_FOREACH(call, &calls->open, link)
+        if (call->on_abandoned)
+            event_active(call->on_abandoned, EV_TIMEOUT, 0);
+    calls->stream = NULL;
+    free_if_unused(calls);
+}
+
+void call_watch(struct rpc_call *call, struct event *event)
+{
+    struct call *watched = CONTAINER_OF(call, struct call, public);
+    watched->on_abandoned = event;
+    if (!watched->calls->stream)
+        event_active(event, EV_TIMEOUT, 0);
+}

@@ -1,0 +1,266 @@
+#include "common/rpc/client.h"
+
+#include <sys/queue.h>
+
+#include "common/base/units.h"
+#include "common/loop/clock.h"
+#include "common/rpc/connection.h"
+#include "common/rpc/limits.h"
+
+enum {
+    HEADERS_BYTES_MAX = 1024 /* of a call's frame */
+};
+
+/* A call is open until its outcome is known, and then settled until its callback runs. Each
+ * callback has an event of its own, so nothing of ours is in use while it does what it likes. */
+struct pending {
+    struct rpc_client *client;
+    int32_t id;
+    const ProtobufCMessageDescriptor *descriptor;
+    const char *method;
+    int64_t timeout_ms;
+    rpc_done done;
+    void *context;
+    struct event *due; /* the timeout while open, and the callback's turn once settled */
+    struct arena arena;
+    struct arena *response_arena;
+
+    bool settled;
+    void *response;
+    struct error err;
+    TAILQ_ENTRY(pending) link;
+};
+
+TAILQ_HEAD(pendings, pending);
+
+struct rpc_client {
+    struct event_base *loop;
+    struct workers *workers;
+    struct rpc_target target;
+    struct arena arena; /* holds what the target points to */
+
+    struct connection *connection;
+    struct event *ping;
+    int32_t next_id;
+    struct pendings open, settled;
+};
+
+static void pending_free(struct pending *pending)
+{
+    event_free(pending->due);
+    arena_clear(&pending->arena);
+    free(pending);
+}
+
+static void settle(struct pending *pending)
+{
+    struct rpc_client *client = pending->client;
+    TAILQ_REMOVE(&client->open, pending, link);
+    TAILQ_INSERT_TAIL(&client->settled, pending, link);
+    pending->settled = true;
+    evtimer_del(pending->due);
+    event_active(pending->due, EV_TIMEOUT, 0);
+    if (TAILQ_EMPTY(&client->open))
+        evtimer_del(client->ping);
+}
+
+static void name_server(const struct rpc_client *client, struct error *err)
+{
+    error_wrap(err, "%s", address_label(&client->target.address).text);
+}
+
+static void drop_connection(void *owner, const struct error *err)
+{
+    struct rpc_client *client = owner;
+    connection_free(TAKE(client->connection));
+    for (struct pending *pending; (pending = TAILQ_FIRST(&client->open)); settle(pending)) {
+        pending->err = *err;
+        name_server(client, &pending->err);
+    }
+}
+
+static void read_answer(struct pending *pending, const Pb__RpcResponseHeader *header,
+                        struct bytes rest)
+{
+    struct error *err = &pending->err;
+    if (header->status != PB__RPC_RESPONSE_HEADER__RPC_STATUS__SUCCESS) {
+        error_from_response(header, err);
+        /* The service's own refusals are about the request, whichever server made them. */
+        if (header->error_detail != PB__RPC_RESPONSE_HEADER__RPC_ERROR_CODE__ERROR_APPLICATION)
+            name_server(pending->client, err);
+        return;
+    }
+    pending->response = frame_next(pending->response_arena, pending->descriptor, &rest, err);
+    if (!pending->response) {
+        error_set(err, ERR_REFUSED, "cannot read the answer to %s: %s", pending->method,
+                  err->message);
+        name_server(pending->client, err);
+    }
+}
+
+static void on_answer(void *owner, const Pb__RpcResponseHeader *header, struct bytes rest)
+{
+    struct rpc_client *client = owner;
+    struct pending *pending;
+    TAILQ_FOREACH(pending, &client->open, link) {
+        if ((uint32_t)pending->id == header->call_id) {
+            read_answer(pending, header, rest);
+            settle(pending);
+            return;
+        }
+    }
+}
+
+static void on_due(UNUSED int fd, UNUSED short events, void *argument)
+{
+    struct pending *pending = argument;
+    if (!pending->settled) {
+        struct error err;
+        error_set(&err, ERR_UNREACHABLE, "no answer to %s within %s", pending->method,
+                  duration_label(pending->timeout_ms).text);
+        drop_connection(pending->client, &err);
+        return;
+    }
+    TAILQ_REMOVE(&pending->client->settled, pending, link);
+    pending->done(pending->context, pending->response, pending->response ? NULL : &pending->err);
+    pending_free(pending);
+}
+
+static void on_ping(UNUSED int fd, UNUSED short events, void *argument)
+{
+    struct rpc_client *client = argument;
+    connection_send_ping(client->connection);
+    timer_start(client->ping, rpc_periods.ping_ms);
+}
+
+static Pb__Token *copy_token(struct arena *arena, const Pb__Token *token)
+{
+    Pb__Token *copy = PB_NEW(arena, token);
+    copy->identifier = token->identifier;
+    copy->identifier.data = arena_copy(arena, token->identifier.data, token->identifier.len);
+    copy->password = token->password;
+    copy->password.data = arena_copy(arena, token->password.data, token->password.len);
+    return copy;
+}
+
+struct rpc_client *rpc_client_new(struct event_base *loop, struct workers *workers,
+                                  const struct rpc_target *target)
+{
+    struct rpc_client *client = NEW(struct rpc_client);
+    client->loop = loop;
+    client->workers = workers;
+    client->target = (struct rpc_target){
+        .address = target->address,
+        .protocol = arena_strdup(&client->arena, target->protocol),
+        .token = target->token ? copy_token(&client->arena, target->token) : NULL,
+        .user = target->user ? arena_strdup(&client->arena, target->user) : NULL,
+    };
+    client->ping = evtimer_new(loop, on_ping, client);
+    TAILQ_INIT(&client->open);
+    TAILQ_INIT(&client->settled);
+    return client;
+}
+
+/* Readies the connection for the first of a run of calls. */
+static void wake_up(struct rpc_client *client)
+{
+    static const struct connection_listener listener = {on_answer, drop_connection};
+
+    if (client->connection && connection_has_ended(client->connection))
+        connection_free(TAKE(client->connection));
+    if (!client->connection)
+        client->connection =
+            connection_open(client->loop, client->workers, &client->target, &listener, client);
+    timer_start(client->ping, rpc_periods.ping_ms);
+}
+
+static void send_request(struct pending *pending, const ProtobufCMessage *message)
+{
+    /* The server would refuse it too, but by closing the connection on the other calls. */
+    size_t size = message ? protobuf_c_message_get_packed_size(message) : 0;
+    if (size > REQUEST_FRAME_BYTES_MAX - HEADERS_BYTES_MAX) {
+        error_set(&pending->err, ERR_REFUSED,
+                  "a request of %zu bytes to %s is past the limit of %d", size, pending->method,
+                  REQUEST_FRAME_BYTES_MAX - HEADERS_BYTES_MAX);
+        name_server(pending->client, &pending->err);
+        settle(pending);
+        return;
+    }
+    timer_start(pending->due, pending->timeout_ms);
+    connection_send_call(pending->client->connection, pending->id, pending->method, message);
+}
+
+static struct pending *start_call(struct rpc_client *client, const struct rpc_request *request,
+                                  rpc_done done, void *context)
+{
+    if (TAILQ_EMPTY(&client->open))
+        wake_up(client);
+
+    struct pending *pending = NEW(struct pending);
+    *pending = (struct pending){
+        .client = client,
+        .id = client->next_id,
+        .descriptor = request->response,
+        .timeout_ms = request->timeout_ms,
+        .done = done,
+        .context = context,
+        .due = evtimer_new(client->loop, on_due, pending),
+        .response_arena = &pending->arena,
+    };
+    pending->method = arena_strdup(&pending->arena, request->method);
+    client->next_id = pending->id == INT32_MAX ? 0 : pending->id + 1;
+    TAILQ_INSERT_TAIL(&client->open, pending, link);
+    send_request(pending, request->message);
+    return pending;
+}
+
+void rpc_client_call(struct rpc_client *client, const struct rpc_request *request, rpc_done done,
+                     void *context)
+{
+    start_call(client, request, done, context);
+}
+
+struct outcome {
+    bool known;
+    void *response;
+    struct error *err;
+};
+
+static void keep_outcome(void *context, const void *response, const struct error *err)
+{
+    struct outcome *outcome = context;
+    outcome->known = true;
+    outcome->response = (void *)response;
+    if (err)
+        *outcome->err = *err;
+}
+
+void *rpc_client_call_and_wait(struct rpc_client *client, const struct rpc_request *request,
+                               struct arena *arena, struct error *err)
+{
+    struct event_base *loop = client->loop;
+    struct outcome outcome = {.err = err};
+    start_call(client, request, keep_outcome, &outcome)->response_arena = arena;
+    while (!outcome.known)
+        if (event_base_loop(loop, EVLOOP_ONCE) != 0)
+            abort(); /* the loop is running already, or a callback freed the client */
+    return outcome.response;
+}
+
+static void free_all(struct pendings *list)
+{
+    for (struct pending *next = TAILQ_FIRST(list); next;)
+        pending_free(TAKE_LEAVING(next, TAILQ_NEXT(next, link)));
+}
+
+void rpc_client_free(struct rpc_client *client)
+{
+    if (!client)
+        return;
+    free_all(&client->open);
+    free_all(&client->settled);
+    connection_free(client->connection);
+    event_free(client->ping);
+    arena_clear(&client->arena);
+    free(client);
+}
