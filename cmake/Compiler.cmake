@@ -9,7 +9,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_definitions(_GNU_SOURCE ELASTANE_VERSION="${PROJECT_VERSION}")
 add_compile_options(
     -g -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-truncation -Wundef -Wvla
-    -Wstrict-prototypes -Wmissing-prototypes -fstack-protector-strong
+    -Wno-missing-field-initializers -Wstrict-prototypes -Wmissing-prototypes -fstack-protector-strong
     -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 

@@ -1,10 +1,12 @@
 add_library(rm_core STATIC
     core/rm.c
     core/model/application.c core/model/container.c core/model/mailbox.c core/model/master.c
-    core/model/node.c
+    core/model/node.c core/model/queue.c core/model/queue_plan.c
     core/resize/check.c core/resize/resize.c
-    core/sched/explain.c core/sched/fit_index.c core/sched/scheduler.c)
-target_link_libraries(rm_core PUBLIC base)
+    core/sched/admission.c core/sched/ask.c core/sched/claim.c core/sched/explain.c
+    core/sched/fit_index.c core/sched/group.c core/sched/limits.c core/sched/locality.c
+    core/sched/place.c core/sched/preempt.c core/sched/scheduler.c core/sched/victims.c)
+target_link_libraries(rm_core PUBLIC base m)
 
 add_library(rm_access STATIC access.c network.c)
 target_link_libraries(rm_access PUBLIC rpc)

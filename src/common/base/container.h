@@ -9,6 +9,7 @@ enum exit_status {
     EXIT_STATUS_UNFINISHED = -1000,
     EXIT_STATUS_LAUNCH_FAILED = -1,
     EXIT_STATUS_ABORTED = -100, /* released, expired, or lost with its node */
+    EXIT_STATUS_PREEMPTED = -102,
     EXIT_STATUS_OUT_OF_MEMORY = -104,
     EXIT_STATUS_STOPPED_BY_MASTER = -105,
     EXIT_STATUS_STOPPED_BY_RM = -106,

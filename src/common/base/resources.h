@@ -8,31 +8,78 @@
 
 #include "common/base/text.h"
 
+enum {
+    NAMED_RESOURCES = 4
+};
+enum {
+    RESOURCE_MEMORY,
+    RESOURCE_VCORES,
+    RESOURCE_FIRST_NAMED,
+    RESOURCE_KINDS = 2 + NAMED_RESOURCES
+};
+
 struct resources {
     int64_t memory_mb;
     int64_t vcores;
+    int64_t named[NAMED_RESOURCES]; /* counts of such things as GPUs */
 };
 
-#define NO_RESOURCES ((struct resources){0, 0})
+/* What the named slots stand for. A daemon sets this once, from its settings; only the names travel
+ * between processes. */
+extern struct text_list resource_names;
+
+/* More than any cluster has, and safe to add to and subtract from. */
+#define UNLIMITED (INT64_C(1) << 60)
+
+#define NO_RESOURCES ((struct resources){0})
+#define UNLIMITED_RESOURCES                                                                        \
+    ((struct resources){UNLIMITED, UNLIMITED, {UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED}})
+
+/* For loops over every kind of resource. */
+static inline int64_t *resource_slot(struct resources *size, int kind)
+{
+    if (kind >= RESOURCE_FIRST_NAMED)
+        return &size->named[kind - RESOURCE_FIRST_NAMED];
+    return kind == RESOURCE_MEMORY ? &size->memory_mb : &size->vcores;
+}
+
+static inline int64_t resource_amount(struct resources size, int kind)
+{
+    return *resource_slot(&size, kind);
+}
+
+#define RESOURCES_COMBINE(a, b, combine)                                                           \
+    ((struct resources){combine((a).memory_mb, (b).memory_mb),                                     \
+                        combine((a).vcores, (b).vcores),                                           \
+                        {combine((a).named[0], (b).named[0]), combine((a).named[1], (b).named[1]), \
+                         combine((a).named[2], (b).named[2]),                                      \
+                         combine((a).named[3], (b).named[3])}})
+#define RESOURCES_SUM(x, y) ((x) + (y))
+#define RESOURCES_DIFFERENCE(x, y) ((x) - (y))
 
 static inline struct resources resources_add(struct resources a, struct resources b)
 {
-    return (struct resources){a.memory_mb + b.memory_mb, a.vcores + b.vcores};
+    return RESOURCES_COMBINE(a, b, RESOURCES_SUM);
 }
 
 static inline struct resources resources_subtract(struct resources a, struct resources b)
 {
-    return (struct resources){a.memory_mb - b.memory_mb, a.vcores - b.vcores};
+    return RESOURCES_COMBINE(a, b, RESOURCES_DIFFERENCE);
 }
 
 static inline struct resources resources_max(struct resources a, struct resources b)
 {
-    return (struct resources){MAX(a.memory_mb, b.memory_mb), MAX(a.vcores, b.vcores)};
+    return RESOURCES_COMBINE(a, b, MAX);
 }
 
 static inline struct resources resources_min(struct resources a, struct resources b)
 {
-    return (struct resources){MIN(a.memory_mb, b.memory_mb), MIN(a.vcores, b.vcores)};
+    return RESOURCES_COMBINE(a, b, MIN);
+}
+
+static inline struct resources resources_negate(struct resources size)
+{
+    return resources_subtract(NO_RESOURCES, size);
 }
 
 /* How far `a` exceeds `b`; never negative. */
@@ -43,15 +90,24 @@ static inline struct resources resources_excess(struct resources a, struct resou
 
 static inline bool resources_fit(struct resources size, struct resources room)
 {
-    return size.memory_mb <= room.memory_mb && size.vcores <= room.vcores;
+    bool fits = size.memory_mb <= room.memory_mb && size.vcores <= room.vcores;
+    for (int i = 0; i < NAMED_RESOURCES; i++)
+        fits &= size.named[i] <= room.named[i];
+    return fits;
 }
 
 static inline bool resources_equal(struct resources a, struct resources b)
 {
-    return a.memory_mb == b.memory_mb && a.vcores == b.vcores;
+    return memcmp(&a, &b, sizeof(a)) == 0;
 }
 
-/* The least positive multiple of `step` that holds `size`. */
+static inline bool resources_are_none(struct resources size)
+{
+    return resources_equal(size, NO_RESOURCES);
+}
+
+/* Rounds memory and vcores to the least positive multiple of `step` that holds them. */
 struct resources resources_round_up(struct resources size, struct resources step);
 
-struct label resources_label(struct resources size); /* "1024 MB, 2 vcores" */
+/* "1024 MB, 2 vcores, 1 yarn.io/gpu". It leaves out what is unlimited, and names with none. */
+struct label resources_label(struct resources size);

@@ -7,7 +7,7 @@
 /* A short string returned by value. `f(x).text` lives until the end of the statement, which is
  * long enough to pass it to printf. */
 struct label {
-    char text[96];
+    char text[160];
 };
 
 struct text_list {

@@ -2,8 +2,10 @@
 
 #include "rm/core/model/application.h"
 #include "rm/core/model/node.h"
+#include "rm/core/model/queue.h"
 #include "rm/core/resize/resize.h"
-#include "rm/core/sched/scheduler.h"
+#include "rm/core/sched/claim.h"
+#include "rm/core/sched/preempt.h"
 
 struct rm *rm_new(const struct rm_policy *policy, struct instant now)
 {
@@ -12,11 +14,18 @@ struct rm *rm_new(const struct rm_policy *policy, struct instant now)
     rm->now = now;
     rm->identifier = now.wall_ms;
     TAILQ_INIT(&rm->history);
-    scheduler_init(rm);
+    rm->largest_container = policy->largest;
+    rm->cluster = place_get(rm, ANYWHERE);
+    TAILQ_INIT(&rm->nodes_to_fill);
+    TAILQ_INIT(&rm->asks_to_review);
+    TAILQ_INIT(&rm->preemption.warned);
+    rm->preemption.next_round_ms = NEVER;
     timeout_queue_init(&rm->silent_nodes, policy->node_expiry_ms);
     timeout_queue_init(&rm->silent_masters, policy->master_expiry_ms);
     timeout_queue_init(&rm->unused_grants, policy->grant_expiry_ms);
     timeout_queue_init(&rm->waiting_grows, policy->grow_timeout_ms);
+    timeout_queue_init(&rm->stalled_reservations, policy->reservation_timeout_ms);
+    queues_configure(rm, queue_plan_default(), &(struct error){0});
     return rm;
 }
 
@@ -30,6 +39,8 @@ void rm_free(struct rm *rm)
         application_kill(rm, app, "rmd is stopping");
     applications_forget(rm, 0);
     nodes_forget(rm);
+    queues_forget(rm);
+    place_release(rm, rm->cluster);
     VECTOR_CLEAR(&rm->effects);
     free(rm);
 }
@@ -46,14 +57,22 @@ void rm_advance(struct rm *rm, struct instant now)
         resize_expire_grant(rm, CONTAINER_OF(expired, struct container, unused_grant));
     while ((expired = timeout_take_expired(&rm->waiting_grows, now)))
         resize_give_up(rm, CONTAINER_OF(expired, struct resize, patience));
+    while ((expired = timeout_take_expired(&rm->stalled_reservations, now)))
+        claims_give_up(rm, CONTAINER_OF(expired, struct node, stall));
     applications_forget(rm, rm->policy.history_length);
+
+    if (rm->preemption.next_round_ms <= now.steady_ms) {
+        rm_schedule(rm); /* nothing is taken that could be had for free */
+        preempt_run_round(rm);
+    }
 }
 
 int64_t rm_next_deadline(const struct rm *rm)
 {
     const struct timeout_queue *queues[] = {&rm->silent_nodes, &rm->silent_masters,
-                                            &rm->unused_grants, &rm->waiting_grows};
-    int64_t next_ms = NEVER;
+                                            &rm->unused_grants, &rm->waiting_grows,
+                                            &rm->stalled_reservations};
+    int64_t next_ms = rm->preemption.next_round_ms;
     for (size_t i = 0; i < ARRAY_LENGTH(queues); i++)
         next_ms = MIN(next_ms, timeout_next_deadline(queues[i]));
     return next_ms;

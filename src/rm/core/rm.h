@@ -7,10 +7,17 @@
 
 #include "common/base/ids.h"
 #include "common/base/vector.h"
+#include "rm/core/model/portion.h"
 #include "rm/core/sched/fit_index.h"
 #include "rm/core/timeout.h"
 
+enum calculator {
+    CALCULATOR_DOMINANT, /* a share is of whichever resource it takes most of */
+    CALCULATOR_MEMORY,   /* a share is of memory, and vcores bound nothing */
+};
+
 struct rm_policy {
+    enum calculator calculator;
     struct resources step;    /* sizes round up to a multiple of this */
     struct resources largest; /* the largest container, if a node is as large */
     bool resize_enabled;
@@ -18,6 +25,9 @@ struct rm_policy {
     int64_t node_expiry_ms;
     int64_t grant_expiry_ms;
     int64_t grow_timeout_ms;
+    int64_t reservation_timeout_ms;
+    bool preemption_enabled;
+    int64_t preemption_grace_ms;
     int64_t history_length; /* of finished applications */
 };
 
@@ -39,6 +49,13 @@ struct rm_effect {
     struct node *node;
 };
 
+struct preemption {
+    int64_t round, last_round_ms, next_round_ms;
+    int64_t effort;
+    struct node *next_node;
+    TAILQ_HEAD(, container) warned;
+};
+
 struct rm {
     struct rm_policy policy;
     struct instant now;
@@ -51,18 +68,29 @@ struct rm {
     TAILQ_HEAD(, application) history;
     int64_t history_count;
 
-    struct resources capacity, charged;
+    struct queue_plan *plan;
+    struct queue *root, *queues, *leaves_by_name; /* `queues` is by path, parents first */
+    struct portion fair_scale; /* the cluster, near enough to rank applications */
+
+    struct resources capacity, largest_container;
     int64_t node_counts[NODE_STATES];
+    struct fit_index nodes_by_capacity;
+    struct place *cluster, *places;
 
-    struct fit_index nodes_by_room, nodes_by_capacity, asks;
-    TAILQ_HEAD(, node) nodes_to_fill; /* room has appeared, or a grow has */
-    TAILQ_HEAD(, ask) asks_to_place;
+    /* What rm_schedule() has to look at. */
+    bool limits_are_stale, may_serve_more;
+    TAILQ_HEAD(, node) nodes_to_fill;
+    TAILQ_HEAD(, ask) asks_to_review;
+    int64_t ask_count;
+    struct preemption preemption;
 
-    struct timeout_queue silent_nodes, silent_masters, unused_grants, waiting_grows;
+    struct timeout_queue silent_nodes, silent_masters, unused_grants, waiting_grows,
+        stalled_reservations;
 
-    int64_t last_app_number, last_forgotten_app_number, last_registration, last_request;
+    int64_t last_app_number, last_forgotten_app_number, last_registration, last_serial;
 };
 
+/* It starts with queue_plan_default(); see queues_configure(). */
 struct rm *rm_new(const struct rm_policy *policy, struct instant now);
 void rm_free(struct rm *rm);
 

@@ -2,6 +2,8 @@
 
 #include "common/base/units.h"
 #include "rm/core/model/node.h"
+#include "rm/core/sched/admission.h"
+#include "rm/core/sched/scheduler.h"
 
 struct application *application_find(const struct rm *rm, struct app_id id)
 {
@@ -31,10 +33,6 @@ static int check_submission(const struct rm *rm, const struct submission *submis
         return error_set(err, ERR_REFUSED, "%s is not a fresh id from this rmd; ask for a new one",
                          app_label(id).text);
 
-    const char *queue = submission->queue;
-    if (*queue && !text_equal(queue, QUEUE_NAME) && !text_equal(queue, "root." QUEUE_NAME))
-        return error_set(err, ERR_REFUSED, "unknown queue \"%s\"; the only one is " QUEUE_NAME,
-                         queue);
     return submission->kind == APP_UNMANAGED ? 0 : scheduler_normalize(rm, master_size, err);
 }
 
@@ -43,7 +41,7 @@ static struct application *add_application(struct rm *rm, const struct submissio
     struct application *app = NEW(struct application);
     app->id = submission->id;
     app->kind = submission->kind;
-    app->user = arena_strdup(&app->texts, submission->user);
+    app->user = arena_strdup(&app->texts, submission->owner.user);
     app->name = arena_strdup(&app->texts, submission->name);
     app->type = arena_strdup(&app->texts, submission->type);
     for (size_t i = 0; i < submission->tags.count; i++)
@@ -52,7 +50,9 @@ static struct application *add_application(struct rm *rm, const struct submissio
     app->priority = submission->priority;
     app->submitted_ms = rm->now.wall_ms;
     replace_bytes(&app->master.launch, submission->launch);
+    app->group = (struct group){.kind = GROUP_APPLICATION, .limit = UNLIMITED_RESOURCES};
     TAILQ_INIT(&app->containers);
+    TAILQ_INIT(&app->mailbox.warnings);
     TAILQ_INIT(&app->mailbox.containers);
     HASH_ADD(hh, rm->apps, id, sizeof(app->id), app);
     return app;
@@ -62,7 +62,7 @@ struct application *application_submit(struct rm *rm, const struct submission *s
                                        struct error *err)
 {
     struct application *app = application_find(rm, submission->id);
-    if (app && text_equal(app->user, submission->user))
+    if (app && text_equal(app->user, submission->owner.user))
         return app;
     if (app) {
         error_set(err, ERR_DENIED, "%s is another user's", app_label(app->id).text);
@@ -72,11 +72,17 @@ struct application *application_submit(struct rm *rm, const struct submission *s
     struct resources master_size = submission->master_size;
     if (check_submission(rm, submission, &master_size, err) < 0)
         return NULL;
+    struct queue *queue = admission_choose(rm, &submission->owner, submission->queue, err);
+    if (!queue)
+        return NULL;
+
     app = add_application(rm, submission);
+    app->master_size = app->kind == APP_MANAGED ? master_size : NO_RESOURCES;
+    admission_join(rm, app, queue);
     if (app->kind == APP_UNMANAGED)
         timeout_start(&rm->silent_masters, &app->silence, rm->now);
     else
-        scheduler_ask(rm, app, (struct ask_key){0, -1}, master_size, 1);
+        asks_change(rm, app, &(struct ask_change){{0, -1}, master_size, 1}, 1);
     return app;
 }
 
@@ -85,6 +91,7 @@ static void retire_if_idle(struct rm *rm, struct application *app)
 {
     if (!application_has_ended(app) || app->container_count)
         return;
+    admission_leave(rm, app);
     timeout_stop(&rm->silent_masters, &app->silence);
     replace_bytes(&app->master.launch, (struct bytes){0});
     replace_bytes(&app->session.last_reply, (struct bytes){0});
@@ -107,7 +114,8 @@ void application_end(struct rm *rm, struct application *app, enum app_state stat
     app->verdict = verdict;
     app->ended_ms = rm->now.wall_ms;
     replace_text(&app->diagnostics, diagnostics);
-    scheduler_cancel_asks(rm, app);
+    asks_cancel(rm, app);
+    admission_end(rm, app);
     mailbox_clear(&app->mailbox);
 
     /* A master that said goodbye may take its time to exit, until its silence runs out. */
@@ -226,6 +234,7 @@ void applications_forget(struct rm *rm, int64_t keep)
         HASH_DEL(rm->apps, app);
         rm->last_forgotten_app_number = MAX(rm->last_forgotten_app_number, app->id.number);
         arena_clear(&app->texts);
+        free(app->queue_path);
         free(app->diagnostics);
         free(app->master.diagnostics);
         free(app->session.host);

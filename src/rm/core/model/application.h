@@ -3,8 +3,7 @@
 
 #include "common/base/arena.h"
 #include "rm/core/model/mailbox.h"
-
-#define QUEUE_NAME "default"
+#include "rm/core/model/queue_plan.h"
 
 enum app_kind {
     APP_MANAGED,    /* rmd starts its master */
@@ -32,7 +31,8 @@ enum app_verdict {
 struct submission {
     struct app_id id;
     enum app_kind kind;
-    const char *user, *name, *type, *queue;
+    struct identity owner;
+    const char *name, *type, *queue;
     struct text_list tags;
     int32_t priority;
     struct resources master_size;
@@ -71,7 +71,14 @@ struct application {
     struct arena texts; /* holds the next four */
     const char *user, *name, *type;
     struct text_list tags;
-    int32_t priority;
+
+    struct queue *queue; /* NULL once it has ended and holds nothing */
+    char *queue_path;
+    int32_t priority;             /* higher goes first */
+    struct resources master_size; /* as it counts against the masters' share */
+    bool is_admitted;
+    struct fit_entry admission_entry;
+    struct group group;
 
     enum app_state state;
     enum app_verdict verdict;
@@ -85,12 +92,12 @@ struct application {
     struct mailbox mailbox;
 
     struct ask *asks;
-    TAILQ_HEAD(, container) containers;
-    int64_t container_count, last_container_number;
-    struct resources charged, reserved;
+    struct shunned *blacklist;
+    TAILQ_HEAD(container_list, container) containers; /* oldest first */
+    int64_t container_count, claim_count, last_container_number;
     struct visit *visits;
 
-    TAILQ_ENTRY(application) history_link;
+    TAILQ_ENTRY(application) queue_link, history_link;
     UT_hash_handle hh;
 };
 

@@ -3,6 +3,9 @@
 #include "rm/core/model/application.h"
 #include "rm/core/model/node.h"
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/claim.h"
+#include "rm/core/sched/preempt.h"
+#include "rm/core/sched/scheduler.h"
 
 struct container *container_find(const struct rm *rm, struct container_id id)
 {
@@ -22,37 +25,28 @@ enum order container_order(const struct container *container)
     return container->delivery == DELIVERY_BY_ORDER ? ORDER_RESIZE : ORDER_NONE;
 }
 
-static void shift(struct resources *total, struct resources from, struct resources to)
+/* The only place where a charge changes. */
+static void book(struct rm *rm, struct container *container, struct resources charged)
 {
-    *total = resources_add(resources_subtract(*total, from), to);
-}
-
-/* The only place where a total changes. */
-static void book(struct rm *rm, struct container *container, struct resources charged,
-                 struct resources reserved)
-{
-    struct node *node = container->node;
-    struct application *app = container->app;
-    bool gives_room = !resources_fit(container->charged, charged) ||
-                      !resources_fit(container->reserved, reserved);
-
-    shift(&rm->charged, container->charged, charged);
-    shift(&app->charged, container->charged, charged);
-    shift(&node->charged, container->charged, charged);
-    shift(&app->reserved, container->reserved, reserved);
-    shift(&node->reserved, container->reserved, reserved);
+    struct resources change = resources_subtract(charged, container->charged);
+    if (resources_are_none(change))
+        return;
     container->charged = charged;
-    container->reserved = reserved;
-    scheduler_node_changed(rm, node, gives_room || resize_is_waiting(container));
+    container->node->charged = resources_add(container->node->charged, change);
+    group_book(rm, &container->app->group, change, NO_RESOURCES);
+
+    bool gives_room = !resources_fit(NO_RESOURCES, change);
+    if (gives_room)
+        claims_note_progress(rm, container);
+    scheduler_node_changed(rm, container->node, gives_room);
 }
 
 void container_recharge(struct rm *rm, struct container *container)
 {
     /* No room is handed out twice, because whatever the node may be enforcing is charged. */
-    struct resources charged = resources_max(container->enforced, container->issued_peak);
-    struct resources wanted =
-        resize_is_waiting(container) ? container->resize->request.target : NO_RESOURCES;
-    book(rm, container, charged, resources_excess(wanted, charged));
+    book(rm, container, resources_max(container->enforced, container->issued_peak));
+    if (resize_is_waiting(container))
+        ask_resize(rm, container->resize->ask, resize_need(container->resize));
 }
 
 void container_grant(struct rm *rm, const struct ask *ask, struct node *node)
@@ -61,6 +55,7 @@ void container_grant(struct rm *rm, const struct ask *ask, struct node *node)
     struct container *container = NEW(struct container);
     *container = (struct container){
         .id = {application_attempt(app), ++app->last_container_number},
+        .serial = ++rm->last_serial,
         .app = app,
         .node = node,
         .ask = ask->key,
@@ -116,7 +111,8 @@ void container_ended(struct rm *rm, struct container *container, int exit_status
     timeout_stop(&rm->unused_grants, &container->unused_grant);
     resize_cancel(rm, container);
     node_drop_order(container);
-    book(rm, container, NO_RESOURCES, NO_RESOURCES);
+    preempt_withdraw_warning(rm, container);
+    book(rm, container, NO_RESOURCES);
 
     HASH_DEL(rm->containers, container);
     TAILQ_REMOVE(&container->node->containers, container, node_link);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/container.h"
-#include "rm/core/sched/scheduler.h"
+#include "rm/core/sched/ask.h"
 
 /* How the newest version is getting to the node. */
 enum delivery {
@@ -30,6 +30,7 @@ enum order {
 
 struct container {
     struct container_id id;
+    int64_t serial; /* the younger, the higher */
     struct application *app;
     struct node *node;
     struct ask_key ask;
@@ -55,13 +56,22 @@ struct container {
     struct resources size;
 
     struct resize *resize; /* the latest request, or NULL */
-    struct resources charged, reserved;
+    struct resources charged;
+
+    int64_t preempt_ms; /* 0 unless its master has been warned */
+    int64_t condemned_round;
+    struct resources owed; /* how much of it preemption needs */
 
     enum container_news news;
     int64_t order_due_ms;
-    TAILQ_ENTRY(container) app_link, node_link, news_link, order_link;
+    TAILQ_ENTRY(container) app_link, node_link, news_link, order_link, warned_link, warning_link;
     UT_hash_handle hh;
 };
+
+static inline bool container_is_warned(const struct container *container)
+{
+    return container->preempt_ms != 0;
+}
 
 struct container *container_find(const struct rm *rm, struct container_id id);
 
@@ -81,5 +91,5 @@ void container_ended(struct rm *rm, struct container *container, int exit_status
 
 void container_grant(struct rm *rm, const struct ask *ask, struct node *node);
 
-/* Brings every total up to date after a change to its sizes or its waiting grow. */
+/* Brings every total up to date after a change to its sizes. */
 void container_recharge(struct rm *rm, struct container *container);

@@ -5,7 +5,7 @@
 bool mailbox_is_empty(const struct mailbox *mailbox)
 {
     return TAILQ_EMPTY(&mailbox->containers) && !mailbox->completions.count &&
-           !mailbox->update_errors.count;
+           !mailbox->update_errors.count && !mailbox->has_new_warning;
 }
 
 void mailbox_clear(struct mailbox *mailbox)
@@ -18,6 +18,7 @@ void mailbox_clear(struct mailbox *mailbox)
         free(error->detail);
     VECTOR_CLEAR(&mailbox->completions);
     VECTOR_CLEAR(&mailbox->update_errors);
+    mailbox->has_new_warning = false;
 }
 
 void mailbox_post_container(struct rm *rm, struct container *container, enum container_news news)
@@ -38,6 +39,19 @@ void mailbox_retract(struct container *container)
     if (container->news != NEWS_NONE)
         TAILQ_REMOVE(&container->app->mailbox.containers, container, news_link);
     container->news = NEWS_NONE;
+}
+
+void mailbox_post_warning(struct rm *rm, struct container *container)
+{
+    struct application *app = container->app;
+    TAILQ_INSERT_TAIL(&app->mailbox.warnings, container, warning_link);
+    app->mailbox.has_new_warning = true;
+    application_changed(rm, app);
+}
+
+void mailbox_retract_warning(struct container *container)
+{
+    TAILQ_REMOVE(&container->app->mailbox.warnings, container, warning_link);
 }
 
 void mailbox_post_completion(struct rm *rm, struct application *app, struct completion completion)

@@ -22,6 +22,10 @@ struct mailbox {
     TAILQ_HEAD(, container) containers;
     VECTOR(struct completion) completions;
     VECTOR(struct update_error) update_errors;
+
+    /* Every reply lists the containers that are to be preempted, but only a new one is news. */
+    TAILQ_HEAD(, container) warnings;
+    bool has_new_warning;
 };
 
 bool mailbox_is_empty(const struct mailbox *mailbox);
@@ -31,6 +35,8 @@ void mailbox_clear(struct mailbox *mailbox);
 
 void mailbox_post_container(struct rm *rm, struct container *container, enum container_news news);
 void mailbox_retract(struct container *container);
+void mailbox_post_warning(struct rm *rm, struct container *container);
+void mailbox_retract_warning(struct container *container);
 
 /* These copy their texts. */
 void mailbox_post_completion(struct rm *rm, struct application *app, struct completion completion);

@@ -4,6 +4,7 @@
 
 #include "common/base/response_id.h"
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/scheduler.h"
 
 struct application *master_find(const struct rm *rm, struct attempt_id attempt, struct error *err)
 {
@@ -85,8 +86,8 @@ static void apply_request(struct rm *rm, struct application *app,
             container_stop(rm, container, EXIT_STATUS_ABORTED, "released by its master");
     }
     resize_for_master(rm, app, request->resizes, request->resize_count);
-    for (size_t i = 0; i < request->ask_count; i++)
-        scheduler_ask(rm, app, request->asks[i].key, request->asks[i].size, request->asks[i].count);
+    asks_change_blacklist(rm, app, request->blacklist_additions, request->blacklist_removals);
+    asks_change(rm, app, request->asks, request->ask_count);
 }
 
 enum allocate_result master_allocate(struct rm *rm, struct attempt_id attempt,

@@ -3,12 +3,6 @@
 
 #include "rm/core/model/application.h"
 
-struct ask_change {
-    struct ask_key key;
-    struct resources size;
-    int64_t count;
-};
-
 struct allocate_request {
     int32_t response_id;
     float progress;
@@ -19,6 +13,7 @@ struct allocate_request {
     size_t release_count;
     struct resize_request *resizes;
     size_t resize_count;
+    struct text_list blacklist_additions, blacklist_removals;
 };
 
 /* Registering again is harmless until the first `allocate`. */

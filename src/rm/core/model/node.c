@@ -23,7 +23,7 @@ static struct node *add_node(struct rm *rm, const struct address *address)
     node->state = NODE_SHUT_DOWN;
     rm->node_counts[node->state]++;
     TAILQ_INIT(&node->containers);
-    TAILQ_INIT(&node->waiting_resizes);
+    TAILQ_INIT(&node->claims);
     TAILQ_INIT(&node->orders);
     HASH_ADD_KEYPTR(hh, rm->nodes, node->name, strlen(node->name), node);
     return node;
@@ -40,14 +40,12 @@ static void withdraw(struct rm *rm, struct node *node, enum node_state state, co
     if (node->state != NODE_RUNNING)
         return;
     set_state(rm, node, state);
-    rm->capacity = resources_subtract(rm->capacity, node->capacity);
     timeout_stop(&rm->silent_nodes, &node->silence);
-    fit_index_remove(&rm->nodes_by_capacity, &node->by_capacity);
-    scheduler_node_changed(rm, node, false);
 
     AUTO_FREE char *diagnostics = xasprintf("its node, %s, %s", node->name, event);
     while (!TAILQ_EMPTY(&node->containers))
         container_ended(rm, TAILQ_FIRST(&node->containers), EXIT_STATUS_ABORTED, diagnostics);
+    scheduler_remove_node(rm, node);
     VECTOR_CLEAR(&node->signals);
     VECTOR_CLEAR(&node->finished_apps);
     node->finished_apps_sent = 0;
@@ -63,8 +61,15 @@ static void hear_from(struct rm *rm, struct node *node)
 struct node *node_register(struct rm *rm, const struct node_registration *registration,
                            struct error *err)
 {
+    const struct resources most = {
+        INT32_MAX, INT32_MAX, {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
     struct resources capacity = registration->capacity;
-    if (!resources_fit((struct resources){1, 1}, capacity) || capacity.memory_mb > INT32_MAX) {
+    const char *rack = registration->rack ?: DEFAULT_RACK;
+    if (place_level_of(rack) != PLACE_RACK) {
+        error_set(err, ERR_REFUSED, "a rack's name starts with a slash, unlike \"%s\"", rack);
+        return NULL;
+    }
+    if (!resources_fit((struct resources){1, 1}, capacity) || !resources_fit(capacity, most)) {
         error_set(err, ERR_REFUSED, "a node cannot have %s", resources_label(capacity).text);
         return NULL;
     }
@@ -78,12 +83,11 @@ struct node *node_register(struct rm *rm, const struct node_registration *regist
     node->response_id = 0;
     node->http_port = registration->http_port;
     replace_text(&node->enforcement, registration->enforcement);
+    replace_text(&node->rack, rack);
     node->capacity = capacity;
     hear_from(rm, node);
 
-    rm->capacity = resources_add(rm->capacity, capacity);
-    fit_index_put(&rm->nodes_by_capacity, &node->by_capacity, capacity);
-    scheduler_node_changed(rm, node, true);
+    scheduler_add_node(rm, node, node->rack);
     return node;
 }
 
@@ -162,6 +166,7 @@ void nodes_forget(struct rm *rm)
     HASH_CLEAR(hh, rm->nodes);
     while (node) {
         free(node->name);
+        free(node->rack);
         free(node->enforcement);
         free(TAKE_LEAVING(node, node->hh.next));
     }

@@ -13,6 +13,7 @@ struct node {
     char *name; /* host:port */
     struct address address;
     int http_port;
+    char *rack;
     char *enforcement;
 
     enum node_state state;
@@ -23,17 +24,23 @@ struct node {
     struct node_metrics metrics;
 
     struct resources capacity, charged, reserved;
+    struct resources usable; /* its capacity, as far as the scheduler counts it */
     TAILQ_HEAD(, container) containers;
     int64_t container_count;
-    TAILQ_HEAD(, resize) waiting_resizes; /* oldest first */
+
+    TAILQ_HEAD(, claim) claims; /* in the order in which they are served */
+    int64_t reservation_count;  /* of claims for new containers */
+    struct timeout stall;
+    int64_t rests_behind; /* unless 0, it is reserved for no one; see claims_give_up() */
 
     TAILQ_HEAD(, container) orders; /* those with an unanswered order, soonest due first */
     VECTOR(struct signal_order) signals;
     VECTOR(struct app_id) finished_apps;
     size_t finished_apps_sent; /* in the latest heartbeat's reply, and in any repeat of it */
 
-    struct fit_entry by_room, by_capacity;
-    bool is_to_fill; /* in rm->nodes_to_fill */
+    struct fit_entry by_capacity;
+    struct berth berths[PLACE_LEVELS]; /* while it runs */
+    bool is_to_fill;                   /* in rm->nodes_to_fill */
     TAILQ_ENTRY(node) fill_link;
     UT_hash_handle hh;
 };
@@ -42,13 +49,26 @@ struct node_registration {
     struct address address;
     int http_port;
     struct resources capacity;
+    const char *rack; /* "/name"; NULL for DEFAULT_RACK */
     const char *enforcement;
 };
 
 /* What a new container may take. */
 static inline struct resources node_room(const struct node *node)
 {
-    return resources_excess(node->capacity, resources_add(node->charged, node->reserved));
+    return resources_excess(node->usable, resources_add(node->charged, node->reserved));
+}
+
+static inline bool node_has_room(const struct node *node)
+{
+    struct resources room = node_room(node);
+    return room.memory_mb > 0 && room.vcores > 0;
+}
+
+/* A full node is reserved for no one, so whose turn it is can be decided when room appears. */
+static inline bool node_is_reservable(const struct node *node)
+{
+    return !node->reservation_count && !node->rests_behind && node_has_room(node);
 }
 
 struct node *node_find(const struct rm *rm, const struct address *address);

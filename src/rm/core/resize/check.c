@@ -1,6 +1,8 @@
 /* Decides whether a request may start a resize. */
 #include "rm/core/model/node.h"
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/explain.h"
+#include "rm/core/sched/scheduler.h"
 
 #define refuse(refusal, err, ...) (error_set(err, ERR_REFUSED, __VA_ARGS__), (refusal))
 
@@ -17,10 +19,19 @@ static enum refusal normalize_target(const struct rm *rm, const struct container
     const struct node *node = container->node;
     if (scheduler_normalize(rm, target, err) < 0)
         return REFUSAL_OUT_OF_RANGE;
-    if (!resources_fit(*target, node->capacity))
+    if (!resources_fit(*target, node->usable))
         return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit on %s, which has %s",
                       resources_label(*target).text, node->name,
                       resources_label(node->capacity).text);
+
+    /* A container that is over a limit already may still shrink. */
+    for (const struct group *group = &container->app->group; group; group = group->parent) {
+        if (!resources_fit(*target, resources_max(group->limit, container->charged))) {
+            AUTO_ARENA struct arena arena = {0};
+            return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit: %s",
+                          resources_label(*target).text, explain_limit(&arena, group));
+        }
+    }
     return REFUSAL_NONE;
 }
 
@@ -37,7 +48,6 @@ static enum refusal check_direction(const struct container *container,
     return REFUSAL_NONE;
 }
 
-/* The checks that stock YARN makes come in its order. */
 static enum refusal check_master(const struct rm *rm, const struct container *container,
                                  struct resize_request *request, int64_t last_before_call,
                                  struct error *err)
@@ -45,11 +55,11 @@ static enum refusal check_master(const struct rm *rm, const struct container *co
     if (!container)
         return refuse(REFUSAL_UNKNOWN_CONTAINER, err, "%s is not a live container of this master",
                       container_label(request->container).text);
+    if (container->resize && container->resize->serial > last_before_call)
+        return refuse(REFUSAL_OUTSTANDING, err, "this call changes the container already");
     if (request->version < container->oldest_version || request->version > container->version)
         return refuse(REFUSAL_WRONG_VERSION, err, "the container is at version %d, not %d",
                       container->version, request->version);
-    if (container->resize && container->resize->serial > last_before_call)
-        return refuse(REFUSAL_OUTSTANDING, err, "this call changes the container already");
     if (request->kind != RESIZE_INCREASE && request->kind != RESIZE_DECREASE)
         return refuse(REFUSAL_UNSUPPORTED, err, "every container is guaranteed, and stays so");
 
@@ -65,7 +75,7 @@ static enum refusal check_master(const struct rm *rm, const struct container *co
 void resize_for_master(struct rm *rm, struct application *app,
                        const struct resize_request *requests, size_t count)
 {
-    int64_t last_before_call = rm->last_request;
+    int64_t last_before_call = rm->last_serial;
     for (size_t i = 0; i < count; i++) {
         struct resize_request request = requests[i];
         struct container *container = container_find(rm, request.container);

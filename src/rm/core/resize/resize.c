@@ -4,16 +4,29 @@
 #include "rm/core/model/node.h"
 #include "rm/core/sched/explain.h"
 
+static void stop_waiting(struct rm *rm, struct resize *resize)
+{
+    if (resize->ask)
+        ask_drop(rm, TAKE(resize->ask));
+    timeout_stop(&rm->waiting_grows, &resize->patience);
+}
+
 static void set_stage(struct rm *rm, struct resize *resize, enum resize_stage stage)
 {
-    struct container *container = resize->container;
-    if (resize->stage == RESIZE_WAITING) {
-        TAILQ_REMOVE(&container->node->waiting_resizes, resize, link);
-        timeout_stop(&rm->waiting_grows, &resize->patience);
-    }
+    stop_waiting(rm, resize);
     resize->stage = stage;
-    container_recharge(rm, container);
-    application_changed(rm, container->app);
+    container_recharge(rm, resize->container);
+    application_changed(rm, resize->container->app);
+}
+
+static void tell_refusal(struct rm *rm, const struct resize *resize, enum refusal refusal,
+                         const char *reason)
+{
+    const struct container *container = resize->container;
+    if (resize->by_master)
+        mailbox_post_error(
+            rm, container->app,
+            (struct update_error){resize->request, refusal, container->version, (char *)reason});
 }
 
 /* REFUSAL_NONE is for when the master needs no telling. */
@@ -25,29 +38,36 @@ static void refuse_if_open(struct rm *rm, struct container *container, enum refu
     struct resize *resize = container->resize;
     resize->refusal = xstrdup(reason);
     set_stage(rm, resize, RESIZE_REFUSED);
-    if (resize->by_master && refusal)
-        mailbox_post_error(
-            rm, container->app,
-            (struct update_error){resize->request, refusal, container->version, resize->refusal});
+    if (refusal)
+        tell_refusal(rm, resize, refusal, reason);
 }
 
 void resize_begin(struct rm *rm, struct container *container, const struct resize_request *request,
                   bool by_master)
 {
-    refuse_if_open(rm, container, by_master ? REFUSAL_NONE : REFUSAL_SUPERSEDED, RESIZE_REPLACED);
-    resize_free(container->resize);
+    if (resize_is_open(container) && !by_master)
+        tell_refusal(rm, container->resize, REFUSAL_SUPERSEDED, RESIZE_REPLACED);
+    if (!container->resize)
+        container->resize = NEW(struct resize);
 
-    /* Even one that needs no room waits for the scheduler, so that all go one way. */
-    struct resize *resize = container->resize = NEW(struct resize);
-    *resize = (struct resize){.serial = ++rm->last_request,
-                              .container = container,
-                              .request = *request,
-                              .by_master = by_master,
-                              .previous = container->size,
-                              .stage = RESIZE_WAITING};
-    TAILQ_INSERT_TAIL(&container->node->waiting_resizes, resize, link);
-    timeout_start(&rm->waiting_grows, &resize->patience, rm->now);
-    container_recharge(rm, container);
+    struct resize *resize = container->resize;
+    resize->serial = ++rm->last_serial;
+    resize->container = container;
+    resize->request = *request;
+    resize->by_master = by_master;
+    resize->previous = container->size;
+    resize->stage = RESIZE_WAITING;
+    replace_text(&resize->refusal, NULL);
+
+    struct resources need = resize_need(resize);
+    if (resources_are_none(need)) {
+        resize_grant(rm, resize);
+    } else if (resize->ask) {
+        ask_resize(rm, resize->ask, need);
+    } else {
+        resize->ask = ask_for_grow(rm, container, need);
+        timeout_start(&rm->waiting_grows, &resize->patience, rm->now);
+    }
     application_changed(rm, container->app);
 }
 
@@ -103,7 +123,7 @@ void resize_give_up(struct rm *rm, struct resize *resize)
     refuse_if_open(rm, resize->container, REFUSAL_NO_ROOM,
                    arena_printf(&arena, "no room appeared within %s (rmd's grow-timeout): %s",
                                 duration_label(rm->policy.grow_timeout_ms).text,
-                                explain_container(&arena, resize->container)));
+                                explain_container(&arena, rm, resize->container)));
 }
 
 void resize_cancel(struct rm *rm, struct container *container)
@@ -146,8 +166,13 @@ void resize_report(struct rm *rm, struct container *container, int32_t version,
     /* Reports may be late or repeated. Within a version a node can only shrink a container. */
     if (version < container->enforced_version || version > container->issued_version)
         return;
-    if (version == container->enforced_version)
+    if (version == container->enforced_version) {
         size = resources_min(size, container->enforced);
+        if (resize_is_waiting(container) && !resources_equal(size, container->enforced) &&
+            !container->resize->request.either_way)
+            refuse_if_open(rm, container, REFUSAL_SUPERSEDED,
+                           "its master has shrunk it at the node");
+    }
     container->enforced_version = version;
     container->enforced = resources_max(size, NO_RESOURCES);
 

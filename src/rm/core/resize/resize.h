@@ -23,8 +23,8 @@ struct resize {
         RESIZE_REFUSED
     } stage;
     char *refusal;
+    struct ask *ask; /* for the missing room, while it waits */
     struct timeout patience;
-    TAILQ_ENTRY(resize) link; /* in its node's waiting_resizes */
 };
 
 static inline bool resize_is_waiting(const struct container *container)
@@ -35,6 +35,11 @@ static inline bool resize_is_waiting(const struct container *container)
 static inline bool resize_is_open(const struct container *container)
 {
     return container->resize && container->resize->stage <= RESIZE_ISSUED;
+}
+
+static inline struct resources resize_need(const struct resize *resize)
+{
+    return resources_excess(resize->request.target, resize->container->charged);
 }
 
 /* The requests of one `allocate`. Each is answered in the mailbox, now or later. */
@@ -52,7 +57,8 @@ void resize_report(struct rm *rm, struct container *container, int32_t version,
 
 /* ---- For the rest of the core ---- */
 
-/* Replaces the container's open request, if any, with one that has passed its checks. */
+/* Replaces the container's open request, if any, with one that has passed its checks. A grow that
+ * replaces a waiting one takes over its place and its deadline. */
 void resize_begin(struct rm *rm, struct container *container, const struct resize_request *request,
                   bool by_master);
 void resize_grant(struct rm *rm, struct resize *resize);

@@ -5,60 +5,185 @@
 #include "common/base/units.h"
 #include "rm/core/model/node.h"
 #include "rm/core/resize/resize.h"
-#include "rm/core/sched/scheduler.h"
+#include "rm/core/sched/claim.h"
+#include "rm/core/sched/limits.h"
+#include "rm/core/sched/locality.h"
 
-static const char *explain_grow(struct arena *arena, const struct resize *resize)
+#define LABEL(size) resources_label(size).text
+
+static const char *explain_admission(struct arena *arena, const struct application *app)
 {
-    const struct node *node = resize->container->node;
+    const struct queue *queue = app->queue;
+    if (queue->admitted_count >= queue->spec->max_running_applications)
+        return arena_printf(
+            arena,
+            "waiting to start: queue %s runs %" PRId64 " applications, and its limit is %" PRId64
+            " (its max-running-applications)",
+            queue->path, queue->admitted_count, queue->spec->max_running_applications);
     return arena_printf(
-        arena, "growing to %s needs %s more on %s, which has %s free%s",
-        resources_label(resize->request.target).text,
-        resources_label(resize->container->reserved).text, node->name,
-        resources_label(resources_excess(node->capacity, node->charged)).text,
-        resize == TAILQ_FIRST(&node->waiting_resizes) ? "" : " and earlier grows to serve");
+        arena,
+        "waiting to start: masters in queue %s may hold %s (its master-share, %g%%); they hold %s, "
+        "and this one needs %s",
+        queue->path, LABEL(queue->master_limit), queue->spec->master_percent, LABEL(queue->masters),
+        LABEL(app->master_size));
 }
 
-const char *explain_container(struct arena *arena, const struct container *container)
+const char *explain_limit(struct arena *arena, const struct group *group)
+{
+    if (group->kind == GROUP_QUEUE)
+        return arena_printf(arena, "queue %s is capped at %s (its maximum)",
+                            CONTAINER_OF(group, struct queue, group)->path, LABEL(group->limit));
+    const struct queue_user *user = CONTAINER_OF(group, struct queue_user, group);
+    return arena_printf(arena, "user %s is capped at %s in queue %s (its user-limit-factor, %g)",
+                        user->name, LABEL(group->limit), user->queue->path,
+                        user->queue->spec->user_limit_factor);
+}
+
+static const char *explain_blocker(struct arena *arena, const struct group *group)
+{
+    bool has_reserved = !resources_are_none(group->reserved);
+    return arena_printf(arena, "%s and uses %s%s%s", explain_limit(arena, group),
+                        LABEL(group->charged), has_reserved ? ", besides reserving " : "",
+                        has_reserved ? LABEL(group->reserved) : "");
+}
+
+static const char *explain_claim(struct arena *arena, const struct rm *rm,
+                                 const struct claim *claim)
+{
+    const struct node *node = claim->node;
+    return arena_printf(
+        arena, "room is reserved as it frees up on %s, which has %s free of %s%s%s", node->name,
+        LABEL(resources_excess(node->capacity, node->charged)), LABEL(node->capacity),
+        claim == TAILQ_FIRST(&node->claims) ? "" : ", and earlier reservations to serve",
+        claim_is_urgent(rm, claim)
+            ? "; other queues' containers are being preempted (rmd's preemption-grace)"
+            : "");
+}
+
+static void *if_permitted(void *node, void *ask)
+{
+    return locality_permits(ask, node) ? node : NULL;
+}
+
+static void *if_it_could_fit(void *node, void *ask)
+{
+    return locality_could_fit(ask, node) ? if_permitted(node, ask) : NULL;
+}
+
+static const char *explain_standing(struct arena *arena, const struct rm *rm, const struct ask *ask)
+{
+    const struct queue *queue = ask->app->queue;
+    bool is_owed = queue_guarantees(rm, queue, resources_add(queue->group.charged, ask->size));
+    if (HASH_COUNT(rm->queues) <= 2)
+        return "";
+    return arena_printf(
+        arena, "; queue %s uses %s and is guaranteed %s (its capacity)%s", queue->path,
+        LABEL(queue->group.charged), LABEL(portion_size(&queue->guarantee)),
+        is_owed && !rm->policy.preemption_enabled ? ", but rmd's preemption-enabled is off" : "");
+}
+
+static const char *explain_no_room(struct arena *arena, const struct rm *rm, struct ask *ask)
+{
+    const struct fit_index *nodes = &rm->nodes_by_capacity;
+    if (!nodes->count)
+        return "no node is running";
+    if (!fit_index_find(nodes, ask->size, NULL, NULL))
+        return arena_printf(
+            arena, "no node is that large; the most is %s (nmd's memory, vcores and resources)",
+            LABEL(fit_index_largest(nodes)));
+    if (!fit_index_find(nodes, ask->size, if_permitted, ask))
+        return "no node that its locality and its blacklist allow is running and large enough";
+    if (!fit_index_find(nodes, ask->size, if_it_could_fit, ask))
+        return "it cannot fit beside its own master on any node (nmd's memory and vcores)";
+
+    const char *standing = explain_standing(arena, rm, ask);
+    if (ask->anywhere.is_strict || ask->app->blacklist)
+        return arena_printf(
+            arena, "no node that its locality and its blacklist allow has that much free%s",
+            standing);
+    return arena_printf(arena, "no node has that much free and unreserved; the most is %s%s",
+                        LABEL(resources_min(place_most_room(rm->cluster), rm->largest_container)),
+                        standing);
+}
+
+static const char *explain_cause(struct arena *arena, const struct rm *rm, struct ask *ask)
+{
+    if (ask->claim_count)
+        return explain_claim(arena, rm, TAILQ_FIRST(&ask->claims));
+    const struct group *blocker = group_blocker(&ask->app->group, ask->size);
+    return blocker ? explain_blocker(arena, blocker) : explain_no_room(arena, rm, ask);
+}
+
+static const char *explain_grow(struct arena *arena, const struct rm *rm, struct ask *grow)
+{
+    return arena_printf(arena, "growing to %s needs %s more: %s",
+                        LABEL(grow->growing->resize->request.target), LABEL(grow->size),
+                        explain_cause(arena, rm, grow));
+}
+
+const char *explain_container(struct arena *arena, const struct rm *rm,
+                              const struct container *container)
 {
     if (resize_is_waiting(container))
-        return explain_grow(arena, container->resize);
+        return explain_grow(arena, rm, container->resize->ask);
 
     struct resources target = container->issued;
-    switch (container->delivery) {
-    case DELIVERY_BY_TOKEN:
+    if (container->delivery == DELIVERY_BY_TOKEN)
         return arena_printf(arena, "%s is granted, and the master has yet to take the token to %s",
-                            resources_label(target).text, container->node->name);
-    case DELIVERY_BY_ORDER:
-        if (container->memory_used_mb > target.memory_mb)
-            return arena_printf(arena, "it uses %s, more than the target of %s",
-                                memory_label(container->memory_used_mb).text,
-                                memory_label(target.memory_mb).text);
+                            LABEL(target), container->node->name);
+    if (container->delivery == DELIVERY_BY_ORDER && container->memory_used_mb > target.memory_mb)
+        return arena_printf(arena, "it uses %s, more than the target of %s",
+                            memory_label(container->memory_used_mb).text,
+                            memory_label(target.memory_mb).text);
+    if (container->delivery == DELIVERY_BY_ORDER)
         return arena_printf(arena, "%s has yet to confirm %s", container->node->name,
-                            resources_label(target).text);
-    default:
-        return NULL;
-    }
+                            LABEL(target));
+    if (container_is_warned(container))
+        return arena_printf(
+            arena,
+            "queue %s is over its guarantee, so it is to be preempted unless it gives back %s",
+            container->app->queue->path, LABEL(container->owed));
+    return NULL;
 }
 
-static const char *explain_ask(struct arena *arena, const struct rm *rm, const struct ask *ask)
+/* A grow that a limit holds back comes first, since it holds back the asks too. */
+static struct ask *first_grow(const struct application *app)
 {
-    const char *cause = "no node is running";
-    if (fit_index_first(&rm->nodes_by_capacity, ask->size))
-        cause = arena_printf(arena, "no node has that much free; the most is %s",
-                             resources_label(fit_index_largest(&rm->nodes_by_room)).text);
-    else if (rm->node_counts[NODE_RUNNING])
-        cause = "no node is that large";
-    return arena_printf(arena, "waiting for %" PRId64 " container%s of %s: %s", ask->count,
-                        ask->count == 1 ? "" : "s", resources_label(ask->size).text, cause);
+    const struct fit_entry *limited = fit_index_first(&app->group.members[LANE_GROWS]);
+    if (limited)
+        return limited->owner;
+    const struct container *container;
+    if (app->claim_count)
+        TAILQ_FOREACH(container, &app->containers, app_link)
+            if (resize_is_waiting(container))
+                return container->resize->ask;
+    return NULL;
+}
+
+static struct ask *first_ask(const struct application *app)
+{
+    struct ask *first = app->asks;
+    for (struct ask *ask = first; ask; ask = ask->hh.next)
+        if (ask->key.priority < first->key.priority)
+            first = ask;
+    return first;
 }
 
 const char *explain_application(struct arena *arena, const struct rm *rm,
                                 const struct application *app)
 {
-    const struct container *container;
-    TAILQ_FOREACH(container, &app->containers, app_link)
-        if (resize_is_waiting(container))
-            return arena_printf(arena, "%s is waiting: %s", container_label(container->id).text,
-                                explain_grow(arena, container->resize));
-    return app->asks ? explain_ask(arena, rm, app->asks) : NULL;
+    if (application_has_ended(app))
+        return NULL;
+    if (!app->is_admitted)
+        return explain_admission(arena, app);
+
+    struct ask *ask = first_grow(app);
+    if (ask)
+        return arena_printf(arena, "%s is waiting: %s", container_label(ask->growing->id).text,
+                            explain_grow(arena, rm, ask));
+    if (!(ask = first_ask(app)))
+        return NULL;
+    return arena_printf(arena, "waiting for %" PRId64 " container%s of %s: %s", ask->count,
+                        ask->count == 1 ? "" : "s", LABEL(ask->size),
+                        explain_cause(arena, rm, ask));
 }

@@ -5,26 +5,40 @@ enum {
     RIGHT
 };
 
+uint64_t fit_index_visits;
+
 /* Weights must look random to balance the tree, and be the same on every run to replay one. */
-static uint64_t next_weight(struct fit_index *index)
+static uint64_t weight_of(struct rank rank)
 {
-    uint64_t bits = ++index->insertions * 0x9e3779b97f4a7c15;
+    uint64_t bits = (uint64_t)rank.serial * 0x9e3779b97f4a7c15;
     bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93;
     return (bits ^ (bits >> 32)) | 1;
 }
 
-static void refresh(struct fit_entry *entry)
+static bool precedes(const struct rank *a, const struct rank *b)
 {
-    entry->largest = entry->size;
+    if (a->major != b->major)
+        return a->major < b->major;
+    return a->minor != b->minor ? a->minor < b->minor : a->serial < b->serial;
+}
+
+/* Returns whether that changed anything. */
+static bool refresh(struct fit_entry *entry)
+{
+    fit_index_visits++;
+    struct resources largest = entry->size;
     for (int side = LEFT; side <= RIGHT; side++)
         if (entry->children[side])
-            entry->largest = resources_max(entry->largest, entry->children[side]->largest);
+            largest = resources_max(largest, entry->children[side]->largest);
+    bool changed = !resources_equal(largest, entry->largest);
+    entry->largest = largest;
+    return changed;
 }
 
 static void refresh_upwards(struct fit_entry *entry)
 {
-    for (; entry; entry = entry->parent)
-        refresh(entry);
+    while (entry && refresh(entry))
+        entry = entry->parent;
 }
 
 static struct fit_entry **link_to(struct fit_index *index, const struct fit_entry *entry)
@@ -47,28 +61,45 @@ static void rotate_up(struct fit_index *index, struct fit_entry *entry)
     parent->children[side] = inner;
     if (inner)
         inner->parent = parent;
+    entry->largest = parent->largest;
     refresh(parent);
 }
 
-void fit_index_put(struct fit_index *index, struct fit_entry *entry, struct resources size)
+static void insert(struct fit_index *index, struct fit_entry *entry)
 {
-    fit_index_remove(index, entry);
-    *entry = (struct fit_entry){.size = size, .weight = next_weight(index)};
-
     struct fit_entry **link = &index->root;
     while (*link) {
+        fit_index_visits++;
         entry->parent = *link;
-        link = &entry->parent->children[!index->precedes(entry, entry->parent)];
+        link = &entry->parent->children[!precedes(&entry->rank, &entry->parent->rank)];
     }
     *link = entry;
+    index->count++;
+    refresh_upwards(entry->parent);
     while (entry->parent && entry->parent->weight < entry->weight)
         rotate_up(index, entry);
-    refresh_upwards(entry);
+}
+
+void fit_index_put(struct fit_index *index, struct fit_entry *entry, void *owner, struct rank rank,
+                   struct resources size)
+{
+    bool stays = fit_entry_is_indexed(entry) &&
+                 (index->count == 1 || memcmp(&rank, &entry->rank, sizeof(rank)) == 0);
+    if (stays) {
+        entry->rank = rank;
+        entry->size = size;
+        refresh_upwards(entry);
+        return;
+    }
+    fit_index_remove(index, entry);
+    *entry = (struct fit_entry){
+        .weight = weight_of(rank), .rank = rank, .owner = owner, .largest = size, .size = size};
+    insert(index, entry);
 }
 
 void fit_index_remove(struct fit_index *index, struct fit_entry *entry)
 {
-    if (!entry->weight)
+    if (!fit_entry_is_indexed(entry))
         return;
     struct fit_entry **children = entry->children;
     while (children[LEFT] && children[RIGHT])
@@ -80,24 +111,40 @@ void fit_index_remove(struct fit_index *index, struct fit_entry *entry)
         heir->parent = entry->parent;
     refresh_upwards(entry->parent);
     entry->weight = 0;
+    index->count--;
 }
 
-static struct fit_entry *first_in(struct fit_entry *entry, struct resources at_least)
+struct search {
+    struct resources at_least;
+    fit_filter filter;
+    void *context;
+};
+
+static void *find_in(const struct fit_entry *entry, const struct search *search)
 {
-    for (; entry && resources_fit(at_least, entry->largest); entry = entry->children[RIGHT]) {
-        struct fit_entry *earlier = first_in(entry->children[LEFT], at_least);
-        if (earlier || resources_fit(at_least, entry->size))
-            return earlier ?: entry;
+    for (; entry; entry = entry->children[RIGHT]) {
+        fit_index_visits++;
+        if (!resources_fit(search->at_least, entry->largest))
+            break;
+        void *found = find_in(entry->children[LEFT], search);
+        if (!found && resources_fit(search->at_least, entry->size))
+            found = search->filter ? search->filter(entry->owner, search->context) : entry->owner;
+        if (found)
+            return found;
     }
     return NULL;
 }
 
-struct fit_entry *fit_index_first(const struct fit_index *index, struct resources at_least)
+void *fit_index_find(const struct fit_index *index, struct resources at_least, fit_filter filter,
+                     void *context)
 {
-    return first_in(index->root, at_least);
+    return find_in(index->root, &(struct search){at_least, filter, context});
 }
 
-struct resources fit_index_largest(const struct fit_index *index)
+const struct fit_entry *fit_index_first(const struct fit_index *index)
 {
-    return index->root ? index->root->largest : NO_RESOURCES;
+    const struct fit_entry *entry = index->root;
+    for (; entry && entry->children[LEFT]; entry = entry->children[LEFT])
+        fit_index_visits++;
+    return entry;
 }

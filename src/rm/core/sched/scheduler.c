@@ -1,51 +1,15 @@
 #include "rm/core/sched/scheduler.h"
 
-#include "rm/core/model/application.h"
 #include "rm/core/model/node.h"
 #include "rm/core/resize/resize.h"
-
-/* The emptiest node goes first, which leaves containers the most room to grow. */
-static bool has_more_memory(const struct fit_entry *a, const struct fit_entry *b)
-{
-    return a->size.memory_mb > b->size.memory_mb;
-}
-
-static bool is_served_earlier(const struct fit_entry *first, const struct fit_entry *second)
-{
-    const struct ask *a = CONTAINER_OF(first, struct ask, entry);
-    const struct ask *b = CONTAINER_OF(second, struct ask, entry);
-    if (a->app != b->app)
-        return a->app->id.number < b->app->id.number;
-    if (a->key.priority != b->key.priority)
-        return a->key.priority < b->key.priority;
-    return a->key.request_id < b->key.request_id;
-}
-
-/* Asks are indexed by their negated sizes, which turns "at least" into "at most". */
-static struct resources negated(struct resources size)
-{
-    return resources_subtract(NO_RESOURCES, size);
-}
-
-void scheduler_init(struct rm *rm)
-{
-    rm->nodes_by_room.precedes = has_more_memory;
-    rm->nodes_by_capacity.precedes = has_more_memory;
-    rm->asks.precedes = is_served_earlier;
-    TAILQ_INIT(&rm->nodes_to_fill);
-    TAILQ_INIT(&rm->asks_to_place);
-}
-
-struct resources scheduler_largest_container(const struct rm *rm)
-{
-    if (!rm->node_counts[NODE_RUNNING])
-        return rm->policy.largest;
-    return resources_min(rm->policy.largest, fit_index_largest(&rm->nodes_by_capacity));
-}
+#include "rm/core/sched/claim.h"
+#include "rm/core/sched/limits.h"
+#include "rm/core/sched/locality.h"
+#include "rm/core/sched/preempt.h"
 
 int scheduler_normalize(const struct rm *rm, struct resources *size, struct error *err)
 {
-    struct resources largest = scheduler_largest_container(rm);
+    struct resources largest = rm->largest_container;
     if (!resources_fit(NO_RESOURCES, *size))
         return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "a size cannot be negative: %s",
                          resources_label(*size).text);
@@ -57,106 +21,200 @@ int scheduler_normalize(const struct rm *rm, struct resources *size, struct erro
     return 0;
 }
 
-static void mark_new(struct rm *rm, struct ask *ask, bool is_new)
+struct resources scheduler_headroom(const struct rm *rm, const struct application *app)
 {
-    if (is_new && !ask->is_new)
-        TAILQ_INSERT_TAIL(&rm->asks_to_place, ask, new_link);
-    if (!is_new && ask->is_new)
-        TAILQ_REMOVE(&rm->asks_to_place, ask, new_link);
-    ask->is_new = is_new;
+    struct resources free_room =
+        resources_excess(as_counted(rm, rm->capacity), rm->root->group.charged);
+    return resources_min(resources_min(free_room, rm->capacity), group_total_headroom(&app->group));
 }
 
-static void drop_ask(struct rm *rm, struct ask *ask)
+static void set_to_fill(struct rm *rm, struct node *node, bool is_to_fill)
 {
-    mark_new(rm, ask, false);
-    fit_index_remove(&rm->asks, &ask->entry);
-    HASH_DEL(ask->app->asks, ask);
-    free(ask);
-}
-
-void scheduler_ask(struct rm *rm, struct application *app, struct ask_key key,
-                   struct resources size, int64_t count)
-{
-    struct ask *ask;
-    HASH_FIND(hh, app->asks, &key, sizeof(key), ask);
-    if (count <= 0) {
-        if (ask)
-            drop_ask(rm, ask);
-        return;
-    }
-
-    if (!ask) {
-        ask = NEW(struct ask);
-        ask->key = key;
-        ask->app = app;
-        HASH_ADD(hh, app->asks, key, sizeof(key), ask);
-    }
-    ask->size = size;
-    ask->count = count;
-    fit_index_put(&rm->asks, &ask->entry, negated(size));
-    mark_new(rm, ask, true);
-}
-
-void scheduler_cancel_asks(struct rm *rm, struct application *app)
-{
-    while (app->asks)
-        drop_ask(rm, app->asks);
+    if (is_to_fill && !node->is_to_fill)
+        TAILQ_INSERT_TAIL(&rm->nodes_to_fill, node, fill_link);
+    if (!is_to_fill && node->is_to_fill)
+        TAILQ_REMOVE(&rm->nodes_to_fill, node, fill_link);
+    node->is_to_fill = is_to_fill;
 }
 
 void scheduler_node_changed(struct rm *rm, struct node *node, bool may_serve_more)
 {
-    if (node->state != NODE_RUNNING) {
-        fit_index_remove(&rm->nodes_by_room, &node->by_room);
-        return;
+    places_node_changed(node);
+    if (may_serve_more) {
+        set_to_fill(rm, node, true);
+        rm->may_serve_more = true;
     }
-    fit_index_put(&rm->nodes_by_room, &node->by_room, node_room(node));
-    if (may_serve_more && !node->is_to_fill) {
-        TAILQ_INSERT_TAIL(&rm->nodes_to_fill, node, fill_link);
-        node->is_to_fill = true;
-    }
+}
+
+static void change_capacity(struct rm *rm, struct resources change)
+{
+    rm->capacity = resources_add(rm->capacity, change);
+    rm->largest_container = rm->policy.largest;
+    if (rm->nodes_by_capacity.count)
+        rm->largest_container =
+            resources_min(rm->largest_container, fit_index_largest(&rm->nodes_by_capacity));
+    rm->limits_are_stale = true;
+}
+
+void scheduler_add_node(struct rm *rm, struct node *node, const char *rack)
+{
+    node->usable = as_counted(rm, node->capacity);
+    node->rests_behind = 0;
+    fit_index_put(&rm->nodes_by_capacity, &node->by_capacity, node,
+                  (struct rank){-node->capacity.memory_mb, 0, node->registration}, node->capacity);
+    change_capacity(rm, node->capacity);
+    places_add_node(rm, node, rack);
+    scheduler_node_changed(rm, node, true);
+}
+
+void scheduler_remove_node(struct rm *rm, struct node *node)
+{
+    while (!TAILQ_EMPTY(&node->claims))
+        claim_drop(rm, TAILQ_FIRST(&node->claims));
+    set_to_fill(rm, node, false);
+    places_remove_node(rm, node);
+    fit_index_remove(&rm->nodes_by_capacity, &node->by_capacity);
+    change_capacity(rm, resources_negate(node->capacity));
 }
 
 static void grant(struct rm *rm, struct ask *ask, struct node *node)
 {
-    container_grant(rm, ask, node);
-    if (--ask->count == 0)
-        drop_ask(rm, ask);
-}
-
-/* A grow has only this node, so it holds what is free against later grows and all asks. */
-static void serve_grows(struct rm *rm, struct node *node)
-{
-    struct resources free_room = resources_excess(node->capacity, node->charged);
-    struct resize *resize, *next;
-    TAILQ_FOREACH_SAFE(resize, &node->waiting_resizes, link, next) {
-        struct resources need = resize->container->reserved;
-        if (resources_fit(need, free_room))
-            resize_grant(rm, resize);
-        free_room = resources_excess(free_room, need);
+    if (ask->growing) {
+        resize_grant(rm, ask->growing->resize);
+        return;
     }
+    container_grant(rm, ask, node);
+    ask_served(rm, ask, node);
 }
 
+/* The limits may have fallen since a claim was made, or preemption may be making room within them.
+ */
+static bool is_within_limits(const struct ask *ask)
+{
+    return !group_charge_blocker(&ask->app->group, ask->size);
+}
+
+/* Turns a claim into a container or a grow on `node`. */
+static void redeem(struct rm *rm, struct claim *claim, struct node *node)
+{
+    struct ask *ask = claim->ask;
+    claim_drop(rm, claim);
+    grant(rm, ask, node);
+}
+
+/* Each claim holds what is free against all that come after it. Returns whether it acted. */
+static bool serve_claim(struct rm *rm, struct node *node)
+{
+    struct resources free_room = resources_excess(node->usable, node->charged);
+    struct claim *claim;
+    TAILQ_FOREACH(claim, &node->claims, node_link) {
+        bool fits = resources_fit(claim->need, free_room);
+        if (fits && is_within_limits(claim->ask)) {
+            redeem(rm, claim, node);
+            return true;
+        }
+        if (fits && !claim_is_urgent(rm, claim)) {
+            claim_drop(rm, claim);
+            return true;
+        }
+        free_room = resources_excess(free_room, claim->need);
+    }
+    return false;
+}
+
+/* A reservation has had its turn already, so it goes before any ask that has not. */
+static void move_reservation(struct rm *rm, struct ask *ask, struct node *node)
+{
+    struct claim *newest = TAILQ_LAST(&ask->claims, claim_list);
+    if (is_within_limits(ask))
+        redeem(rm, newest, node);
+    else
+        claim_drop(rm, newest);
+}
+
+static void *if_permitted(void *ask, void *node)
+{
+    return locality_permits(ask, node) ? ask : NULL;
+}
+
+static void *if_it_could_use(void *ask, void *node)
+{
+    return locality_could_fit(ask, node) ? if_permitted(ask, node) : NULL;
+}
+
+static struct ask *find_watcher(struct node *node, enum watch kind, struct resources at_most,
+                                fit_filter filter)
+{
+    struct ask *ask = NULL;
+    for (int level = 0; !ask && level < PLACE_LEVELS; level++)
+        ask = fit_index_find(&node->berths[level].place->watchers[kind], resources_negate(at_most),
+                             filter, node);
+    return ask;
+}
+
+/* Offers a node's room to those who have a right to it. What is left is for the next in turn. */
 static void fill(struct rm *rm, struct node *node)
 {
-    serve_grows(rm, node);
-    for (struct fit_entry *entry; (entry = fit_index_first(&rm->asks, negated(node_room(node))));)
-        grant(rm, CONTAINER_OF(entry, struct ask, entry), node);
+    set_to_fill(rm, node, false);
+    while (serve_claim(rm, node))
+        continue;
+
+    struct ask *ask;
+    while (node_has_room(node) &&
+           (ask = find_watcher(node, WATCH_MOVABLE, node_room(node), if_permitted)))
+        move_reservation(rm, ask, node);
+
+    struct resources offer = node_is_reservable(node) ? node->usable : node_room(node);
+    while (node_has_room(node) && (ask = find_watcher(node, WATCH_PARKED, offer, if_it_could_use)))
+        ask_set_parked(rm, ask, false);
+}
+
+/* An ask with a reservation has become smaller, or may use more nodes. */
+static void review(struct rm *rm, struct ask *ask)
+{
+    struct node *node = ask->claim_count ? locality_find_room(ask) : NULL;
+    if (node)
+        move_reservation(rm, ask, node);
+    else
+        ask_set_to_review(rm, ask, false);
+}
+
+/* Gives the next in line a container, or else a reservation. Returns false if no one is left. */
+static bool take_turn(struct rm *rm)
+{
+    const struct group *root = &rm->root->group;
+    struct ask *ask = group_next_ask(rm, root, LANE_GROWS, UNLIMITED_RESOURCES, NULL, NULL);
+    if (ask) {
+        claim_make(rm, ask, ask->growing->node);
+        return true;
+    }
+    if (!root->members[LANE_ASKS].count ||
+        !(ask = group_next_ask(rm, root, LANE_ASKS, place_best_offer(rm->cluster), NULL, NULL)))
+        return false;
+
+    struct node *node;
+    if ((node = locality_find_room(ask)))
+        grant(rm, ask, node);
+    else if ((node = locality_find_reservable(ask)))
+        claim_make(rm, ask, node);
+    else
+        ask_set_parked(rm, ask, true);
+    return true;
 }
 
 void rm_schedule(struct rm *rm)
 {
-    for (struct node *node; (node = TAILQ_FIRST(&rm->nodes_to_fill));) {
-        if (node->state == NODE_RUNNING)
-            fill(rm, node);
-        TAILQ_REMOVE(&rm->nodes_to_fill, node, fill_link);
-        node->is_to_fill = false;
-    }
+    if (rm->limits_are_stale)
+        limits_apply(rm, false);
 
-    for (struct ask *ask; (ask = TAILQ_FIRST(&rm->asks_to_place));) {
-        struct fit_entry *room = fit_index_first(&rm->nodes_by_room, ask->size);
-        if (room)
-            grant(rm, ask, CONTAINER_OF(room, struct node, by_room));
-        else
-            mark_new(rm, ask, false);
+    for (;;) {
+        if (!TAILQ_EMPTY(&rm->nodes_to_fill))
+            fill(rm, TAILQ_FIRST(&rm->nodes_to_fill));
+        else if (!TAILQ_EMPTY(&rm->asks_to_review))
+            review(rm, TAILQ_FIRST(&rm->asks_to_review));
+        else if (!rm->may_serve_more || !take_turn(rm))
+            break;
     }
+    rm->may_serve_more = false;
+    preempt_keep_watch(rm);
 }

@@ -1,0 +1,204 @@
+#include "rm/core/sched/admission.h"
+
+#include <inttypes.h>
+
+#include "rm/core/sched/ask.h"
+
+bool admission_may_administer(const struct queue *queue, const struct identity *caller)
+{
+    while (queue && !acl_admits(&queue->spec->admins, caller))
+        queue = queue->parent;
+    return queue || caller->is_admin;
+}
+
+bool admission_may_submit(const struct queue *queue, const struct identity *caller)
+{
+    bool is_restricted = false;
+    for (const struct queue *above = queue; above; above = above->parent) {
+        if (acl_admits(&above->spec->submitters, caller))
+            return true;
+        is_restricted |= !acl_is_empty(&above->spec->submitters);
+    }
+    return !is_restricted || admission_may_administer(queue, caller);
+}
+
+bool admission_controls(const struct rm *rm, const struct identity *caller,
+                        const struct application *app)
+{
+    if (caller->is_admin || text_equal(caller->user, app->user))
+        return true;
+    const struct queue *queue = app->queue ?: queue_find(rm, app->queue_path, &(struct error){0});
+    return admission_may_administer(queue, caller);
+}
+
+/* `origin` is the queue that a moving application is in. */
+static int check_entry(const struct queue *queue, const struct identity *caller,
+                       const struct queue *origin, struct error *err)
+{
+    if (!queue_is_leaf(queue))
+        return error_set(err, ERR_REFUSED,
+                         "%s holds other queues, and only a leaf takes applications", queue->path);
+    if (!admission_may_submit(queue, caller))
+        return error_set(err, ERR_DENIED,
+                         "%s may not submit to %s (its submit-users and submit-groups)",
+                         caller->user, queue->path);
+    if (queue_is_stopped(queue))
+        return error_set(err, ERR_REFUSED, "%s is stopped, and takes no new applications",
+                         queue->path);
+    for (; queue && !queue_contains(queue, origin); queue = queue->parent)
+        if (queue->app_count >= queue->spec->max_applications)
+            return error_set(err, ERR_REFUSED,
+                             "%s has %" PRId64
+                             " applications, as many as its max-applications allows",
+                             queue->path, queue->app_count);
+    return 0;
+}
+
+static bool mapping_matches(const struct queue_mapping *mapping, const struct identity *caller)
+{
+    if (mapping->group)
+        return text_list_contains(caller->groups, mapping->group);
+    return text_equal(mapping->user, "*") || text_equal(mapping->user, caller->user);
+}
+
+static struct queue *mapped_queue(const struct rm *rm, const struct queue_mapping *mapping,
+                                  const struct identity *caller)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *path = NULL;
+    for (char *rest = arena_strdup(&arena, mapping->queue); rest;) {
+        const char *part = strsep(&rest, ".");
+        if (text_equal(part, "%user"))
+            part = caller->user;
+        else if (text_equal(part, "%primary_group"))
+            part = caller->groups.count ? caller->groups.items[0] : "";
+        if (strchr(part, '.')) /* a name must not reach into another part of the tree */
+            return NULL;
+        path = path ? arena_printf(&arena, "%s.%s", path, part) : part;
+    }
+    struct queue *queue = queue_find(rm, path, &(struct error){0});
+    return queue && queue_is_leaf(queue) ? queue : NULL;
+}
+
+struct queue *admission_choose(const struct rm *rm, const struct identity *caller,
+                               const char *queue_name, struct error *err)
+{
+    /* Stock clients say "default" when their user has said nothing. */
+    bool is_named = *queue_name && !text_equal(queue_name, DEFAULT_QUEUE);
+    struct queue *queue = NULL;
+    for (size_t i = 0; !queue && i < rm->plan->mapping_count; i++) {
+        const struct queue_mapping *mapping = &rm->plan->mappings[i];
+        if ((!is_named || mapping->overrides) && mapping_matches(mapping, caller))
+            queue = mapped_queue(rm, mapping, caller);
+    }
+    if (!queue)
+        queue = queue_find(rm, is_named ? queue_name : DEFAULT_QUEUE, err);
+    return queue && check_entry(queue, caller, NULL, err) == 0 ? queue : NULL;
+}
+
+static void count_admitted(struct application *app, int sign)
+{
+    struct queue *leaf = app->queue;
+    leaf->admitted_count += sign;
+    leaf->masters =
+        (sign > 0 ? resources_add : resources_subtract)(leaf->masters, app->master_size);
+}
+
+void admission_review(struct rm *rm, struct queue *leaf)
+{
+    while (leaf->admitted_count < leaf->spec->max_running_applications) {
+        /* One master always starts, however small the share. */
+        struct resources room = resources_are_none(leaf->masters)
+                                    ? UNLIMITED_RESOURCES
+                                    : resources_excess(leaf->master_limit, leaf->masters);
+        struct application *app =
+            fit_index_find(&leaf->unadmitted, resources_negate(room), NULL, NULL);
+        if (!app)
+            return;
+        fit_index_remove(&leaf->unadmitted, &app->admission_entry);
+        app->is_admitted = true;
+        count_admitted(app, +1);
+        group_refresh(rm, &app->group);
+        application_changed(rm, app);
+    }
+}
+
+static void set_priority(struct rm *rm, struct application *app, int32_t priority)
+{
+    app->priority = (int32_t)MIN(priority, app->queue->spec->max_priority);
+    if (!app->is_admitted)
+        fit_index_put(&app->queue->unadmitted, &app->admission_entry, app,
+                      (struct rank){-(int64_t)app->priority, 0, app->id.number},
+                      resources_negate(app->master_size));
+    group_refresh(rm, &app->group);
+}
+
+void admission_join(struct rm *rm, struct application *app, struct queue *queue)
+{
+    app->queue = queue;
+    replace_text(&app->queue_path, queue->path);
+    TAILQ_INSERT_TAIL(&queue->apps, app, queue_link);
+    group_attach(rm, &app->group, &queue_add_user(rm, queue, app->user)->group);
+
+    for (struct queue *above = queue; above; above = above->parent)
+        above->app_count++;
+    if (app->is_admitted)
+        count_admitted(app, +1);
+    set_priority(rm, app, app->priority);
+    admission_review(rm, queue);
+}
+
+void admission_end(struct rm *rm, struct application *app)
+{
+    for (struct queue *above = app->queue; above; above = above->parent)
+        above->app_count--;
+    if (app->is_admitted)
+        count_admitted(app, -1);
+    fit_index_remove(&app->queue->unadmitted, &app->admission_entry);
+    admission_review(rm, app->queue);
+}
+
+void admission_leave(struct rm *rm, struct application *app)
+{
+    struct queue_user *user = CONTAINER_OF(app->group.parent, struct queue_user, group);
+    group_attach(rm, &app->group, NULL);
+    queue_release_user(user);
+    TAILQ_REMOVE(&app->queue->apps, app, queue_link);
+    app->queue = NULL;
+}
+
+static int check_not_ended(const struct application *app, struct error *err)
+{
+    if (application_has_ended(app))
+        return error_set(err, ERR_REFUSED, "%s has ended", app_label(app->id).text);
+    return 0;
+}
+
+int admission_move(struct rm *rm, struct application *app, const struct identity *caller,
+                   const char *queue_name, struct error *err)
+{
+    struct queue *queue = queue_find(rm, queue_name, err);
+    if (!queue || check_not_ended(app, err) < 0)
+        return -1;
+    if (queue == app->queue)
+        return 0;
+    if (check_entry(queue, caller, app->queue, err) < 0)
+        return -1;
+
+    asks_start_over(rm, app);
+    admission_end(rm, app);
+    admission_leave(rm, app);
+    admission_join(rm, app, queue);
+    application_changed(rm, app);
+    return 0;
+}
+
+int admission_set_priority(struct rm *rm, struct application *app, int32_t priority,
+                           struct error *err)
+{
+    if (check_not_ended(app, err) < 0)
+        return -1;
+    set_priority(rm, app, priority);
+    application_changed(rm, app);
+    return 0;
+}

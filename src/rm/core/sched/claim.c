@@ -1,0 +1,103 @@
+#include "rm/core/sched/claim.h"
+
+#include "rm/core/model/application.h"
+#include "rm/core/model/node.h"
+#include "rm/core/model/queue.h"
+#include "rm/core/sched/scheduler.h"
+
+void claim_set_need(struct rm *rm, struct claim *claim, struct resources need)
+{
+    struct resources change = resources_subtract(need, claim->need);
+    claim->need = need;
+    claim->node->reserved = resources_add(claim->node->reserved, change);
+    group_book(rm, &claim->ask->app->group, NO_RESOURCES, change);
+    scheduler_node_changed(rm, claim->node, true);
+}
+
+static void take_place_on_node(struct claim *claim)
+{
+    struct claim *other = NULL;
+    if (claim->ask->growing)
+        TAILQ_FOREACH(other, &claim->node->claims, node_link)
+            if (other->ask->app == claim->ask->app && !other->ask->growing)
+                break;
+    if (other)
+        TAILQ_INSERT_BEFORE(other, claim, node_link);
+    else
+        TAILQ_INSERT_TAIL(&claim->node->claims, claim, node_link);
+}
+
+struct claim *claim_make(struct rm *rm, struct ask *ask, struct node *node)
+{
+    struct claim *claim = NEW(struct claim);
+    claim->ask = ask;
+    claim->node = node;
+    TAILQ_INSERT_TAIL(&ask->claims, claim, ask_link);
+    TAILQ_INSERT_TAIL(&ask->app->queue->claims, claim, queue_link);
+    take_place_on_node(claim);
+    ask->claim_count++;
+    ask->app->claim_count++;
+
+    /* A grow has a deadline of its own. */
+    if (!ask->growing && node->reservation_count++ == 0)
+        timeout_start(&rm->stalled_reservations, &node->stall, rm->now);
+    claim_set_need(rm, claim, ask->size);
+    ask_reindex(rm, ask);
+    return claim;
+}
+
+void claim_drop(struct rm *rm, struct claim *claim)
+{
+    struct ask *ask = claim->ask;
+    struct node *node = claim->node;
+    TAILQ_REMOVE(&ask->claims, claim, ask_link);
+    TAILQ_REMOVE(&ask->app->queue->claims, claim, queue_link);
+    TAILQ_REMOVE(&node->claims, claim, node_link);
+    ask->claim_count--;
+    ask->app->claim_count--;
+
+    if (!ask->growing && --node->reservation_count == 0)
+        timeout_stop(&rm->stalled_reservations, &node->stall);
+    claim_set_need(rm, claim, NO_RESOURCES);
+    ask_reindex(rm, ask);
+    free(claim);
+}
+
+bool claim_is_urgent(const struct rm *rm, const struct claim *claim)
+{
+    return claim->urgent_round && claim->urgent_round >= rm->preemption.round - 1;
+}
+
+void claim_make_urgent(struct rm *rm, struct claim *claim)
+{
+    struct node *node = claim->node;
+    struct claim *other = TAILQ_FIRST(&node->claims);
+    while (other != claim && other->urgent_round == rm->preemption.round)
+        other = TAILQ_NEXT(other, node_link);
+    if (other != claim) {
+        TAILQ_REMOVE(&node->claims, claim, node_link);
+        TAILQ_INSERT_BEFORE(other, claim, node_link);
+    }
+    claim->urgent_round = rm->preemption.round;
+    scheduler_node_changed(rm, node, true);
+}
+
+void claims_note_progress(struct rm *rm, const struct container *container)
+{
+    struct node *node = container->node;
+    if (container->serial <= node->rests_behind)
+        node->rests_behind = 0;
+    if (node->reservation_count)
+        timeout_start(&rm->stalled_reservations, &node->stall, rm->now);
+}
+
+void claims_give_up(struct rm *rm, struct node *node)
+{
+    node->rests_behind = rm->last_serial;
+    struct claim *claim, *next;
+    TAILQ_FOREACH_SAFE(claim, &node->claims, node_link, next)
+        if (!claim->ask->growing && !claim_is_urgent(rm, claim))
+            claim_drop(rm, claim);
+    if (node->reservation_count)
+        timeout_start(&rm->stalled_reservations, &node->stall, rm->now);
+}

@@ -1,0 +1,31 @@
+/* A reservation: room on one node that is held for one container or one grow as it frees up. The
+ * whole of the need counts against the node and the limits from the start. */
+#pragma once
+
+#include "rm/core/sched/ask.h"
+
+struct claim {
+    struct ask *ask;
+    struct node *node;
+    struct resources need;
+    int64_t urgent_round; /* the last round of preemption that made room for it */
+    TAILQ_ENTRY(claim) ask_link, node_link, queue_link;
+};
+
+/* A node serves its claims oldest first, but a grow goes before its own application's asks. */
+struct claim *claim_make(struct rm *rm, struct ask *ask, struct node *node);
+void claim_set_need(struct rm *rm, struct claim *claim, struct resources need);
+void claim_drop(struct rm *rm, struct claim *claim);
+
+/* Is preemption making room for it, as of the present or the last round? */
+bool claim_is_urgent(const struct rm *rm, const struct claim *claim);
+
+/* Puts it ahead of every claim on its node that this round of preemption has not put there. */
+void claim_make_urgent(struct rm *rm, struct claim *claim);
+
+/* A container has given back room on its node, which is progress for the node's claims. */
+void claims_note_progress(struct rm *rm, const struct container *container);
+
+/* The node's reservation has made no progress for too long. It is dropped, and the node takes no
+ * other until one of the containers that were in its way gives back room. */
+void claims_give_up(struct rm *rm, struct node *node);

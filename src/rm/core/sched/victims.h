@@ -1,0 +1,28 @@
+/* Whose containers would have to go for one ask to run on one node. */
+#pragma once
+
+#include "rm/core/model/node.h"
+#include "rm/core/model/queue.h"
+
+struct victim {
+    struct container *container;
+    struct resources owed; /* how much of it is needed */
+};
+
+struct eviction {
+    struct node *node;
+    VECTOR(struct victim) victims;
+    int64_t masters;
+};
+
+/* Chooses the fewest and youngest, masters last, and condemns them for this round. Returns false,
+ * with none condemned, if no choice would let the ask run there. */
+bool eviction_plan(struct rm *rm, const struct ask *ask, struct node *node, struct eviction *ret);
+
+/* Lets off those that it condemned. The plan can still be compared. */
+void eviction_undo(struct eviction *eviction);
+
+bool eviction_is_gentler(const struct eviction *a, const struct eviction *b);
+
+/* Counts a container as gone, for the rest of this round. */
+void victim_condemn(const struct rm *rm, struct container *container);
