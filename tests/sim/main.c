@@ -31,10 +31,17 @@ static int report(const struct sim_totals *totals, int64_t first, int64_t runs)
         const char *name;
         int64_t count;
     } rows[] = {
-        {"steps", totals->steps},           {"starts", totals->starts},
-        {"grows", totals->grows},           {"shrinks", totals->shrinks},
-        {"refusals", totals->refusals},     {"expiries", totals->expiries},
+        {"steps", totals->steps},
+        {"starts", totals->starts},
+        {"grows", totals->grows},
+        {"shrinks", totals->shrinks},
+        {"refusals", totals->refusals},
+        {"expiries", totals->expiries},
         {"lost nodes", totals->lost_nodes},
+        {"steps with a reservation", totals->reserved_steps},
+        {"preemptions", totals->preemptions},
+        {"queue refreshes", totals->refreshes},
+        {"moves", totals->moves},
     };
     enum {
         RUNS_THAT_REACH_EVERYTHING = 30

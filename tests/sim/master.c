@@ -10,7 +10,8 @@ enum {
 /* An `allocate` that is sent again until it is answered. */
 struct request {
     struct allocate_request allocate;
-    struct ask_change asks[CHANGES_MAX];
+    struct ask_change asks[3 * CHANGES_MAX];
+    const char *shunned;
     struct container_id releases[CHANGES_MAX];
     struct resize_request resizes[CHANGES_MAX];
 };
@@ -147,6 +148,24 @@ static void plan_for(struct sim *sim, struct request *request, struct holding *h
     }
 }
 
+static const char *pick_host(struct sim *sim)
+{
+    return sim->nodes[pick(sim, sim->node_count)].address.host;
+}
+
+static void plan_ask(struct sim *sim, struct request *request)
+{
+    struct ask_change ask = {.key = {pick(sim, 2), pick(sim, 2)}, .size = pick_size(sim)};
+    const char *places[] = {NULL, pick_rack(sim), pick_host(sim)};
+    size_t entries = chance(sim, 30) ? ARRAY_LENGTH(places) : 1;
+    for (size_t i = 0; i < entries; i++) {
+        ask.place = places[i];
+        ask.count = pick(sim, 5);
+        ask.is_strict = entries > 1 && chance(sim, 50);
+        request->asks[request->allocate.ask_count++] = ask;
+    }
+}
+
 static struct request *plan_request(struct sim *sim, struct sim_master *master)
 {
     struct request *request = NEW(struct request);
@@ -154,9 +173,14 @@ static struct request *plan_request(struct sim *sim, struct sim_master *master)
         .asks = request->asks, .releases = request->releases, .resizes = request->resizes};
     if (sim->mood != SIM_BUSY)
         return request;
-    while (request->allocate.ask_count < CHANGES_MAX && chance(sim, 15))
-        request->asks[request->allocate.ask_count++] = (struct ask_change){
-            .key = {pick(sim, 2), pick(sim, 2)}, .size = pick_size(sim), .count = pick(sim, 4)};
+    for (int i = 0; i < CHANGES_MAX && chance(sim, 15); i++)
+        plan_ask(sim, request);
+    if (chance(sim, 3)) {
+        request->shunned = chance(sim, 80) ? pick_host(sim) : pick_rack(sim);
+        struct allocate_request *allocate = &request->allocate;
+        *(chance(sim, 50) ? &allocate->blacklist_additions : &allocate->blacklist_removals) =
+            (struct text_list){&request->shunned, 1};
+    }
     for (struct holding *holding = master->holdings; holding; holding = holding->hh.next)
         plan_for(sim, request, holding);
     return request;
@@ -167,10 +191,10 @@ static void submit(struct sim *sim, struct sim_master *master)
     struct submission submission = {
         .id = application_new_id(sim->rm),
         .kind = (enum app_kind)pick(sim, 3),
-        .user = "user",
+        .owner = {chance(sim, 50) ? "ann" : "bob"},
         .name = "",
         .type = "",
-        .queue = "",
+        .queue = pick_queue(sim),
         .master_size = pick_size(sim),
     };
     struct error err;

@@ -133,7 +133,9 @@ void node_start(struct sim *sim, int index)
     struct sim_node *node = &sim->nodes[index];
     node->address = (struct address){"node", index};
     node->address.host[4] = (char)('0' + index);
-    node->capacity = (struct resources){1024 * (2 + pick(sim, 7)), 2 + pick(sim, 10)};
+    node->capacity =
+        (struct resources){1024 * (2 + pick(sim, 7)), 2 + pick(sim, 10), {pick(sim, 3)}};
+    node->rack = pick_rack(sim);
     node->core = nm_new(address_label(&node->address).text, 500 + pick(sim, 3000), sim_now(sim));
     schedule(sim, pick(sim, 3000), (struct message){node_tick, .node = index});
 }

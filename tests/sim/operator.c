@@ -1,5 +1,6 @@
-/* Owners and admins, who resize, stop and kill behind the masters' backs. */
+/* Owners and admins, who resize, stop, kill, move and reconfigure behind the masters' backs. */
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/admission.h"
 #include "sim.h"
 
 static struct container *pick_container(struct sim *sim)
@@ -13,13 +14,23 @@ static struct container *pick_container(struct sim *sim)
 static void meddle(struct sim *sim)
 {
     struct container *container = pick_container(sim);
+    const struct identity admin = {"admin", .is_admin = true};
+    struct error err;
     int64_t roll = pick(sim, 100);
     if (container && roll < 40)
-        resize_for_owner(sim->rm, container, pick_size(sim), &(struct error){0});
+        resize_for_owner(sim->rm, container, pick_size(sim), &err);
     else if (container && roll < 43)
         container_stop(sim->rm, container, EXIT_STATUS_STOPPED_BY_RM, "stopped");
     else if (container && roll < 45)
         application_kill(sim->rm, container->app, "killed");
+    else if (container && roll < 48)
+        admission_set_priority(sim->rm, container->app, (int32_t)pick(sim, 3), &err);
+    else if (container && roll < 51)
+        sim->totals->moves +=
+            admission_move(sim->rm, container->app, &admin, pick_queue(sim), &err) == 0;
+    else if (roll < 58)
+        replan_queues(sim);
+    sim->limits_changed = roll >= 48 && roll < 58;
 }
 
 void operator_tick(struct sim *sim, const struct message *message)

@@ -1,64 +1,7 @@
-/* The promises, against totals that are recomputed from scratch and against the hosts' kernels. */
+/* The promises, against the hosts' kernels and against what the masters have heard. */
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/limits.h"
 #include "sim.h"
-
-static struct resources expected_reservation(const struct container *container)
-{
-    if (!resize_is_waiting(container))
-        return NO_RESOURCES;
-    return resources_excess(container->resize->request.target, container->charged);
-}
-
-static void check_node_totals(const struct sim *sim, const struct node *node)
-{
-    struct resources charged = {0}, reserved = {0};
-    int64_t count = 0;
-    const struct container *container;
-    TAILQ_FOREACH(container, &node->containers, node_link) {
-        require(sim, resources_equal(container->charged,
-                                     resources_max(container->enforced, container->issued_peak)));
-        charged = resources_add(charged, container->charged);
-        reserved = resources_add(reserved, expected_reservation(container));
-        count++;
-    }
-    require(sim, resources_equal(node->charged, charged));
-    require(sim, resources_equal(node->reserved, reserved));
-    require(sim, resources_fit(node->charged, node->capacity));
-    require(sim, node->container_count == count);
-    require(sim, node->state == NODE_RUNNING || count == 0);
-}
-
-/* Nothing waits that could be served. */
-static void check_no_idle_room(const struct sim *sim, const struct application *app)
-{
-    for (const struct ask *ask = app->asks; ask; ask = ask->hh.next)
-        for (const struct node *node = sim->rm->nodes; node; node = node->hh.next)
-            require(sim, node->state != NODE_RUNNING || !resources_fit(ask->size, node_room(node)));
-}
-
-static void check_rm_totals(const struct sim *sim)
-{
-    const struct rm *rm = sim->rm;
-    struct resources capacity = {0}, on_nodes = {0}, in_apps = {0};
-    for (const struct node *node = rm->nodes; node; node = node->hh.next) {
-        check_node_totals(sim, node);
-        on_nodes = resources_add(on_nodes, node->charged);
-        if (node->state == NODE_RUNNING)
-            capacity = resources_add(capacity, node->capacity);
-    }
-    for (const struct application *app = rm->apps; app; app = app->hh.next) {
-        struct resources charged = {0};
-        const struct container *container;
-        TAILQ_FOREACH(container, &app->containers, app_link)
-            charged = resources_add(charged, container->charged);
-        require(sim, resources_equal(app->charged, charged));
-        in_apps = resources_add(in_apps, charged);
-        check_no_idle_room(sim, app);
-    }
-    require(sim, resources_equal(rm->capacity, capacity));
-    require(sim, resources_equal(rm->charged, on_nodes));
-    require(sim, resources_equal(rm->charged, in_apps));
-}
 
 /* No room is handed out twice: whatever a kernel allows, rmd has charged. */
 static void check_host(const struct sim *sim, const struct sim_node *host)
@@ -76,13 +19,13 @@ static void check_host(const struct sim *sim, const struct sim_node *host)
             require(sim, container && resources_fit(process->limit, container->charged));
         }
     }
-    require(sim, resources_fit(limits, host->capacity));
+    require(sim, resources_fit(limits, as_counted(sim->rm, host->capacity)));
     require(sim, resources_equal(limits, host->core->metrics.enforced));
 }
 
 void check_step(const struct sim *sim)
 {
-    check_rm_totals(sim);
+    check_books(sim);
     for (int i = 0; i < sim->node_count; i++)
         check_host(sim, &sim->nodes[i]);
 }
@@ -111,7 +54,8 @@ void check_calm(const struct sim *sim)
 
 void check_closed(const struct sim *sim)
 {
-    require(sim, !sim->rm->containers && resources_equal(sim->rm->charged, NO_RESOURCES));
+    require(sim, !sim->rm->containers && resources_are_none(group_used(&sim->rm->root->group)));
+    require(sim, sim->rm->ask_count == 0 && TAILQ_EMPTY(&sim->rm->preemption.warned));
     require(sim, HASH_COUNT(sim->rm->apps) <= sim->rm->policy.history_length);
     for (int i = 0; i < sim->node_count; i++) {
         const struct sim_node *host = &sim->nodes[i];

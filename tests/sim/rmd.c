@@ -6,16 +6,21 @@
 void rmd_start(struct sim *sim)
 {
     struct rm_policy policy = {
+        .calculator = chance(sim, 25) ? CALCULATOR_MEMORY : CALCULATOR_DOMINANT,
         .step = {128, 1},
-        .largest = {5120, 6},
+        .largest = {5120, 6, {2}},
         .resize_enabled = true,
         .master_expiry_ms = 8000,
         .node_expiry_ms = 6000,
-        .grant_expiry_ms = 2000 + pick(sim, 4000),
-        .grow_timeout_ms = 1000 + pick(sim, 8000),
         .history_length = 3,
     };
+    policy.grant_expiry_ms = 2000 + pick(sim, 4000);
+    policy.grow_timeout_ms = 1000 + pick(sim, 8000);
+    policy.reservation_timeout_ms = 1000 + pick(sim, 8000);
+    policy.preemption_enabled = chance(sim, 80);
+    policy.preemption_grace_ms = pick(sim, 2000);
     sim->rm = rm_new(&policy, sim_now(sim));
+    replan_queues(sim);
 }
 
 static struct item granted(const struct sim *sim, enum item_kind kind,
@@ -60,10 +65,13 @@ void rmd_on_register(struct sim *sim, const struct message *message)
 {
     const struct sim_node *host = &sim->nodes[message->node];
     struct error err;
-    struct node *node = node_register(
-        sim->rm, &(struct node_registration){.address = host->address, .capacity = host->capacity},
-        &err);
+    struct node *node =
+        node_register(sim->rm,
+                      &(struct node_registration){
+                          .address = host->address, .capacity = host->capacity, .rack = host->rack},
+                      &err);
     require(sim, node);
+    sim->limits_changed = true;
     transmit(sim, (struct message){node_on_registered, message->node, .call = message->call,
                                    .registration = node->registration});
 }
@@ -74,6 +82,8 @@ static void take_report(struct sim *sim, const struct item *report)
     struct container *container = container_find(sim->rm, said->container);
     if (!container)
         return;
+    sim->totals->preemptions +=
+        report->kind == ITEM_ENDED && container->stop_status == EXIT_STATUS_PREEMPTED;
     if (report->kind == ITEM_RUNNING)
         container_started(sim->rm, container);
     else if (report->kind == ITEM_ENDED)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "check.h"
+#include "rm/core/model/queue.h"
 
 enum {
     START_MS = 1000000,
@@ -26,7 +27,12 @@ bool chance(struct sim *sim, int percent)
 struct resources pick_size(struct sim *sim)
 {
     int64_t memory_mb = pick(sim, chance(sim, 15) ? 6000 : 1500);
-    return (struct resources){memory_mb, pick(sim, chance(sim, 15) ? 7 : 3)};
+    return (struct resources){memory_mb, pick(sim, chance(sim, 15) ? 7 : 3), {chance(sim, 8)}};
+}
+
+const char *pick_rack(struct sim *sim)
+{
+    return chance(sim, 50) ? "/east" : "/west";
 }
 
 struct instant sim_now(const struct sim *sim)
@@ -99,12 +105,15 @@ static void run_for(struct sim *sim, int64_t length_ms)
         struct message message = take_soonest(sim);
         sim->now_ms = message.due_ms;
         sim->steps++;
+        sim->serial_before_step = sim->rm->last_serial;
+        sim->limits_changed = false;
         rm_advance(sim->rm, sim_now(sim));
         message.deliver(sim, &message);
         rmd_settle(sim);
         check_step(sim);
-        sim->trace =
-            (sim->trace ^ sim->random ^ (uint64_t)sim->rm->charged.memory_mb) * 0x100000001b3;
+        sim->totals->reserved_steps += !resources_are_none(sim->rm->root->group.reserved);
+        sim->trace = (sim->trace ^ sim->random ^ (uint64_t)sim->rm->root->group.charged.memory_mb) *
+                     0x100000001b3;
         VECTOR_CLEAR(&message.items);
     }
 }

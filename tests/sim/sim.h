@@ -62,6 +62,7 @@ struct process {
 struct sim_node {
     struct address address;
     struct resources capacity;
+    const char *rack;
     struct nm *core;
     struct process *processes;
 
@@ -103,6 +104,8 @@ struct sim {
     int64_t last_sequence;
 
     struct rm *rm;
+    int64_t serial_before_step;
+    bool limits_changed; /* in this step, perhaps after a grant */
     struct sim_node nodes[NODES_MAX];
     struct sim_master masters[MASTERS_MAX];
     int node_count, master_count;
@@ -113,6 +116,7 @@ struct sim {
 /* Shows that the runs reach what they are meant to check. */
 struct sim_totals {
     int64_t steps, starts, grows, shrinks, refusals, expiries, lost_nodes;
+    int64_t reserved_steps, preemptions, refreshes, moves;
 };
 
 /* Aborts if a check fails. Returns the trace. */
@@ -123,6 +127,7 @@ uint64_t sim_run(uint64_t seed, struct sim_totals *totals);
 int64_t pick(struct sim *sim, int64_t bound);
 bool chance(struct sim *sim, int percent);
 struct resources pick_size(struct sim *sim);
+const char *pick_rack(struct sim *sim);
 struct instant sim_now(const struct sim *sim);
 
 /* Both take the message's items. The first is for what happens within one host. */
@@ -157,8 +162,14 @@ void master_tick(struct sim *sim, const struct message *message);
 void master_reset(struct sim_master *master);
 void operator_tick(struct sim *sim, const struct message *message);
 
-/* ---- promises.c ---- */
+/* ---- queues.c ---- */
 
+void replan_queues(struct sim *sim);
+const char *pick_queue(struct sim *sim);
+
+/* ---- books.c, promises.c ---- */
+
+void check_books(const struct sim *sim);
 void check_step(const struct sim *sim);
 void check_calm(const struct sim *sim);
 void check_closed(const struct sim *sim);

@@ -18,6 +18,7 @@ struct rm *rm_new(const struct rm_policy *policy, struct instant now)
     rm->cluster = place_get(rm, ANYWHERE);
     TAILQ_INIT(&rm->nodes_to_fill);
     TAILQ_INIT(&rm->asks_to_review);
+    TAILQ_INIT(&rm->preemption.urgent);
     TAILQ_INIT(&rm->preemption.warned);
     rm->preemption.next_round_ms = NEVER;
     timeout_queue_init(&rm->silent_nodes, policy->node_expiry_ms);

@@ -53,6 +53,7 @@ struct preemption {
     int64_t round, last_round_ms, next_round_ms;
     int64_t effort;
     struct node *next_node;
+    TAILQ_HEAD(, claim) urgent; /* oldest first */
     TAILQ_HEAD(, container) warned;
 };
 

@@ -50,6 +50,7 @@ void claim_drop(struct rm *rm, struct claim *claim)
 {
     struct ask *ask = claim->ask;
     struct node *node = claim->node;
+    claim_end_urgency(rm, claim);
     TAILQ_REMOVE(&ask->claims, claim, ask_link);
     TAILQ_REMOVE(&ask->app->queue->claims, claim, queue_link);
     TAILQ_REMOVE(&node->claims, claim, node_link);
@@ -63,9 +64,13 @@ void claim_drop(struct rm *rm, struct claim *claim)
     free(claim);
 }
 
-bool claim_is_urgent(const struct rm *rm, const struct claim *claim)
+void claim_end_urgency(struct rm *rm, struct claim *claim)
 {
-    return claim->urgent_round && claim->urgent_round >= rm->preemption.round - 1;
+    if (!claim_is_urgent(claim))
+        return;
+    claim->urgent_round = 0;
+    TAILQ_REMOVE(&rm->preemption.urgent, claim, urgent_link);
+    scheduler_node_changed(rm, claim->node, true);
 }
 
 void claim_make_urgent(struct rm *rm, struct claim *claim)
@@ -78,6 +83,8 @@ void claim_make_urgent(struct rm *rm, struct claim *claim)
         TAILQ_REMOVE(&node->claims, claim, node_link);
         TAILQ_INSERT_BEFORE(other, claim, node_link);
     }
+    if (!claim_is_urgent(claim))
+        TAILQ_INSERT_TAIL(&rm->preemption.urgent, claim, urgent_link);
     claim->urgent_round = rm->preemption.round;
     scheduler_node_changed(rm, node, true);
 }
@@ -96,7 +103,7 @@ void claims_give_up(struct rm *rm, struct node *node)
     node->rests_behind = rm->last_serial;
     struct claim *claim, *next;
     TAILQ_FOREACH_SAFE(claim, &node->claims, node_link, next)
-        if (!claim->ask->growing && !claim_is_urgent(rm, claim))
+        if (!claim->ask->growing && !claim_is_urgent(claim))
             claim_drop(rm, claim);
     if (node->reservation_count)
         timeout_start(&rm->stalled_reservations, &node->stall, rm->now);

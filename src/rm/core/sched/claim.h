@@ -8,8 +8,8 @@ struct claim {
     struct ask *ask;
     struct node *node;
     struct resources need;
-    int64_t urgent_round; /* the last round of preemption that made room for it */
-    TAILQ_ENTRY(claim) ask_link, node_link, queue_link;
+    int64_t urgent_round; /* the last round of preemption that made room for it, or 0 */
+    TAILQ_ENTRY(claim) ask_link, node_link, queue_link, urgent_link;
 };
 
 /* A node serves its claims oldest first, but a grow goes before its own application's asks. */
@@ -17,11 +17,14 @@ struct claim *claim_make(struct rm *rm, struct ask *ask, struct node *node);
 void claim_set_need(struct rm *rm, struct claim *claim, struct resources need);
 void claim_drop(struct rm *rm, struct claim *claim);
 
-/* Is preemption making room for it, as of the present or the last round? */
-bool claim_is_urgent(const struct rm *rm, const struct claim *claim);
+static inline bool claim_is_urgent(const struct claim *claim)
+{
+    return claim->urgent_round != 0;
+}
 
 /* Puts it ahead of every claim on its node that this round of preemption has not put there. */
 void claim_make_urgent(struct rm *rm, struct claim *claim);
+void claim_end_urgency(struct rm *rm, struct claim *claim);
 
 /* A container has given back room on its node, which is progress for the node's claims. */
 void claims_note_progress(struct rm *rm, const struct container *container);

@@ -47,15 +47,14 @@ static const char *explain_blocker(struct arena *arena, const struct group *grou
                         has_reserved ? LABEL(group->reserved) : "");
 }
 
-static const char *explain_claim(struct arena *arena, const struct rm *rm,
-                                 const struct claim *claim)
+static const char *explain_claim(struct arena *arena, const struct claim *claim)
 {
     const struct node *node = claim->node;
     return arena_printf(
         arena, "room is reserved as it frees up on %s, which has %s free of %s%s%s", node->name,
         LABEL(resources_excess(node->capacity, node->charged)), LABEL(node->capacity),
         claim == TAILQ_FIRST(&node->claims) ? "" : ", and earlier reservations to serve",
-        claim_is_urgent(rm, claim)
+        claim_is_urgent(claim)
             ? "; other queues' containers are being preempted (rmd's preemption-grace)"
             : "");
 }
@@ -109,7 +108,7 @@ static const char *explain_no_room(struct arena *arena, const struct rm *rm, str
 static const char *explain_cause(struct arena *arena, const struct rm *rm, struct ask *ask)
 {
     if (ask->claim_count)
-        return explain_claim(arena, rm, TAILQ_FIRST(&ask->claims));
+        return explain_claim(arena, TAILQ_FIRST(&ask->claims));
     const struct group *blocker = group_blocker(&ask->app->group, ask->size);
     return blocker ? explain_blocker(arena, blocker) : explain_no_room(arena, rm, ask);
 }

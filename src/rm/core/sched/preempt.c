@@ -46,7 +46,7 @@ static void drop_others_reservations(struct rm *rm, const struct claim *urgent)
 {
     struct claim *claim, *next;
     TAILQ_FOREACH_SAFE(claim, &urgent->node->claims, node_link, next)
-        if (!claim->ask->growing && !claim_is_urgent(rm, claim) &&
+        if (!claim->ask->growing && !claim_is_urgent(claim) &&
             claim->ask->app->queue != urgent->ask->app->queue)
             claim_drop(rm, claim);
 }
@@ -107,28 +107,6 @@ static bool is_owed(const struct plea *plea, const struct ask *ask)
     return queue_guarantees(plea->rm, leaf, resources_add(held, ask->size));
 }
 
-/* A claim that is being served stays on its node. Any other goes where it costs least. */
-static void plead_for_claim(struct plea *plea, struct claim *claim)
-{
-    struct rm *rm = plea->rm;
-    struct ask *ask = claim->ask;
-    const struct group *blocker = group_charge_blocker(&ask->app->group, ask->size);
-    if (!is_owed(plea, ask) || (blocker && blocker->kind == GROUP_USER))
-        return;
-
-    if (claim_is_urgent(rm, claim) && eviction_plan(rm, ask, claim->node, &plea->best)) {
-        enforce(plea, claim);
-    } else if (plea->failed_asks < FAILED_ASKS_PER_QUEUE && find_eviction(plea, ask)) {
-        if (plea->best.node != claim->node) {
-            claim_drop(rm, claim);
-            claim = claim_make(rm, ask, plea->best.node);
-        }
-        enforce(plea, claim);
-    } else {
-        plea->failed_asks++;
-    }
-}
-
 static void *if_room_can_be_made(void *ask, void *context)
 {
     struct plea *plea = context;
@@ -138,6 +116,44 @@ static void *if_room_can_be_made(void *ask, void *context)
         return ask;
     plea->failed_asks++;
     return NULL;
+}
+
+static bool deserves_room(const struct plea *plea, const struct claim *claim)
+{
+    const struct group *blocker = group_charge_blocker(&claim->ask->app->group, claim->need);
+    return is_owed(plea, claim->ask) && (!blocker || blocker->kind == GROUP_QUEUE);
+}
+
+/* What is under way goes first and in a fixed order, so that the same victims are chosen. */
+static void renew_urgent_claims(struct plea *plea)
+{
+    struct rm *rm = plea->rm;
+    struct claim *claim = TAILQ_FIRST(&rm->preemption.urgent);
+    while (claim) {
+        plea->leaf = claim->ask->app->queue;
+        bool is_renewed =
+            deserves_room(plea, claim) && eviction_plan(rm, claim->ask, claim->node, &plea->best);
+        if (is_renewed)
+            enforce(plea, claim);
+        /* Only now, since stopping a victim ends its grow, whose claim may be the next. */
+        struct claim *next = TAILQ_NEXT(claim, urgent_link);
+        if (!is_renewed)
+            claim_end_urgency(rm, claim);
+        claim = next;
+    }
+}
+
+/* It goes to whichever node costs least. */
+static void plead_for_claim(struct plea *plea, struct claim *claim)
+{
+    struct ask *ask = claim->ask;
+    if (claim_is_urgent(claim) || !deserves_room(plea, claim) || !if_room_can_be_made(ask, plea))
+        return;
+    if (plea->best.node != claim->node) {
+        claim_drop(plea->rm, claim);
+        claim = claim_make(plea->rm, ask, plea->best.node);
+    }
+    enforce(plea, claim);
 }
 
 /* The next ask without a claim for which plea->best makes room. */
@@ -164,26 +180,16 @@ static struct ask *next_ask(struct plea *plea)
     return NULL;
 }
 
-static void plead_for_claims(struct plea *plea, bool urgent_ones)
+static void plead_for_leaf(struct plea *plea)
 {
+    plea->failed_asks = 0;
     struct claim *claim, *next;
     TAILQ_FOREACH_SAFE(claim, &plea->leaf->claims, queue_link, next)
-        if (claim->urgent_round != plea->rm->preemption.round &&
-            claim_is_urgent(plea->rm, claim) == urgent_ones)
-            plead_for_claim(plea, claim);
-}
+        plead_for_claim(plea, claim);
 
-static void plead_anew(struct plea *plea)
-{
-    plead_for_claims(plea, false);
     plea->failed_asks = 0;
     for (struct ask *ask; has_effort_left(plea->rm) && (ask = next_ask(plea));)
         enforce(plea, claim_make(plea->rm, ask, plea->best.node));
-}
-
-static void plead_again(struct plea *plea)
-{
-    plead_for_claims(plea, true);
 }
 
 static bool wants_its_guarantee(const struct rm *rm, const struct queue *queue)
@@ -195,21 +201,18 @@ static bool wants_its_guarantee(const struct rm *rm, const struct queue *queue)
 }
 
 /* Starts from a different queue each round, so that none can use up the effort of all. */
-static void for_each_wanting_leaf(struct rm *rm, void (*plead)(struct plea *plea), int64_t skip)
+static void plead_for_leaves(struct plea *plea)
 {
-    struct plea plea = {.rm = rm};
+    struct rm *rm = plea->rm;
     struct queue *first = rm->queues;
-    for (skip %= HASH_COUNT(rm->queues); skip; skip--)
+    for (int64_t skip = rm->preemption.round % HASH_COUNT(rm->queues); skip; skip--)
         first = first->hh.next;
 
-    plea.leaf = first;
+    plea->leaf = first;
     do {
-        plea.failed_asks = 0;
-        if (wants_its_guarantee(rm, plea.leaf))
-            plead(&plea);
-    } while ((plea.leaf = plea.leaf->hh.next ?: rm->queues) != first);
-    VECTOR_CLEAR(&plea.best.victims);
-    VECTOR_CLEAR(&plea.trial.victims);
+        if (wants_its_guarantee(rm, plea->leaf))
+            plead_for_leaf(plea);
+    } while ((plea->leaf = plea->leaf->hh.next ?: rm->queues) != first && has_effort_left(rm));
 }
 
 void preempt_run_round(struct rm *rm)
@@ -231,11 +234,12 @@ void preempt_run_round(struct rm *rm)
         if (container->stop_reason)
             victim_condemn(rm, container);
 
-    /* What is under way goes first and in a fixed order, so that the same victims are chosen. */
-    for_each_wanting_leaf(rm, plead_again, 0);
-    preemption->effort = 0;
+    struct plea plea = {.rm = rm};
+    renew_urgent_claims(&plea);
     if (anyone_borrows)
-        for_each_wanting_leaf(rm, plead_anew, preemption->round);
+        plead_for_leaves(&plea);
+    VECTOR_CLEAR(&plea.best.victims);
+    VECTOR_CLEAR(&plea.trial.victims);
 
     TAILQ_FOREACH_SAFE(container, &preemption->warned, warned_link, next)
         if (container->condemned_round != preemption->round)

@@ -113,7 +113,7 @@ static bool serve_claim(struct rm *rm, struct node *node)
             redeem(rm, claim, node);
             return true;
         }
-        if (fits && !claim_is_urgent(rm, claim)) {
+        if (fits && !claim_is_urgent(claim)) {
             claim_drop(rm, claim);
             return true;
         }

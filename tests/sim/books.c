@@ -1,0 +1,191 @@
+/* Every total of the scheduler against one recomputed from the containers and claims, and every
+ * decision against a search by brute force. */
+#include "rm/core/resize/resize.h"
+#include "rm/core/sched/claim.h"
+#include "rm/core/sched/limits.h"
+#include "rm/core/sched/locality.h"
+#include "sim.h"
+
+struct totals {
+    struct resources charged, reserved;
+    int64_t apps;
+};
+
+static void add(struct totals *sum, struct totals part)
+{
+    *sum = (struct totals){resources_add(sum->charged, part.charged),
+                           resources_add(sum->reserved, part.reserved), sum->apps + part.apps};
+}
+
+static void check_group(const struct sim *sim, const struct group *group, struct totals totals)
+{
+    require(sim, resources_equal(group->charged, totals.charged));
+    require(sim, resources_equal(group->reserved, totals.reserved));
+}
+
+static struct totals check_node(const struct sim *sim, const struct node *node)
+{
+    struct totals totals = {0};
+    int64_t containers = 0, reservations = 0;
+    const struct container *container;
+    TAILQ_FOREACH(container, &node->containers, node_link) {
+        require(sim, resources_equal(container->charged,
+                                     resources_max(container->enforced, container->issued_peak)));
+        totals.charged = resources_add(totals.charged, container->charged);
+        containers++;
+    }
+
+    struct resources free_room = resources_excess(node->usable, node->charged);
+    const struct claim *claim;
+    TAILQ_FOREACH(claim, &node->claims, node_link) {
+        require(sim, resources_equal(claim->need, claim->ask->size));
+        require(sim, locality_permits(claim->ask, node));
+        require(sim, !resources_fit(claim->need, free_room) || claim_is_urgent(claim));
+        free_room = resources_excess(free_room, claim->need);
+        totals.reserved = resources_add(totals.reserved, claim->need);
+        reservations += !claim->ask->growing;
+    }
+    require(sim, resources_equal(node->charged, totals.charged));
+    require(sim, resources_equal(node->reserved, totals.reserved));
+    require(sim, resources_fit(node->charged, node->usable));
+    require(sim, node->container_count == containers && node->reservation_count == reservations);
+    require(sim, node->state == NODE_RUNNING || (containers == 0 && TAILQ_EMPTY(&node->claims)));
+    return totals;
+}
+
+/* Nothing waits that could be served, and nothing goes without a reservation that it could have. */
+static void check_no_idle_room(const struct sim *sim, const struct ask *ask)
+{
+    const struct application *app = ask->app;
+    bool has_turn =
+        ask_is_hungry(ask) && app->is_admitted && !group_blocker(&app->group, ask->size);
+    if (ask->growing) {
+        require(sim, !has_turn);
+        return;
+    }
+    has_turn &= !app->group.members[LANE_GROWS].count;
+    for (const struct node *node = sim->rm->nodes; node; node = node->hh.next) {
+        if (node->state != NODE_RUNNING || !locality_permits(ask, node))
+            continue;
+        if (has_turn || ask->claim_count)
+            require(sim, !resources_fit(ask->size, node_room(node)));
+        if (has_turn)
+            require(sim, !node_is_reservable(node) || !locality_could_fit(ask, node));
+    }
+}
+
+static struct resources check_ask(const struct sim *sim, const struct ask *ask)
+{
+    struct resources reserved = NO_RESOURCES;
+    int64_t claims = 0;
+    const struct claim *claim;
+    TAILQ_FOREACH(claim, &ask->claims, ask_link) {
+        reserved = resources_add(reserved, claim->need);
+        claims++;
+    }
+    require(sim, ask->claim_count == claims && claims <= ask->count && ask->count > 0);
+    check_no_idle_room(sim, ask);
+    return reserved;
+}
+
+static struct totals check_application(const struct sim *sim, const struct application *app)
+{
+    struct totals totals = {.apps = !application_has_ended(app)};
+    for (const struct ask *ask = app->asks; ask; ask = ask->hh.next)
+        totals.reserved = resources_add(totals.reserved, check_ask(sim, ask));
+
+    const struct container *container;
+    TAILQ_FOREACH(container, &app->containers, app_link) {
+        totals.charged = resources_add(totals.charged, container->charged);
+        if (resize_is_waiting(container)) {
+            require(sim,
+                    resources_equal(container->resize->ask->size, resize_need(container->resize)));
+            totals.reserved =
+                resources_add(totals.reserved, check_ask(sim, container->resize->ask));
+        }
+    }
+    require(sim, app->is_admitted || !app->container_count);
+    check_group(sim, &app->group, totals);
+    return totals;
+}
+
+static struct totals check_leaf(const struct sim *sim, const struct queue *leaf)
+{
+    struct totals totals = {0};
+    struct resources masters = NO_RESOURCES;
+    int64_t admitted = 0;
+    for (const struct queue_user *user = leaf->users; user; user = user->hh.next) {
+        struct totals of_user = {0};
+        const struct application *app;
+        TAILQ_FOREACH(app, &leaf->apps, queue_link) {
+            if (!text_equal(app->user, user->name))
+                continue;
+            add(&of_user, check_application(sim, app));
+            if (app->is_admitted && !application_has_ended(app)) {
+                masters = resources_add(masters, app->master_size);
+                admitted++;
+            }
+        }
+        check_group(sim, &user->group, of_user);
+        add(&totals, of_user);
+    }
+    require(sim, resources_equal(leaf->masters, masters) && leaf->admitted_count == admitted);
+    require(sim, leaf->unadmitted.count == totals.apps - admitted);
+    require(sim, admitted > 0 || totals.apps == 0);
+    return totals;
+}
+
+static struct totals check_queue(const struct sim *sim, const struct queue *queue)
+{
+    struct totals totals = queue_is_leaf(queue) ? check_leaf(sim, queue) : (struct totals){0};
+    double guaranteed_mb = 0;
+    VECTOR_FOREACH(child, &queue->children) {
+        add(&totals, check_queue(sim, *child));
+        guaranteed_mb += (*child)->guarantee.amounts[RESOURCE_MEMORY];
+    }
+    require(sim, guaranteed_mb <= queue->guarantee.amounts[RESOURCE_MEMORY] + 0.001);
+    require(sim, queue->app_count == totals.apps);
+    check_group(sim, &queue->group, totals);
+    return totals;
+}
+
+/* A container that was granted in this step has not taken its queue past a limit. */
+static void check_new_charges(const struct sim *sim)
+{
+    for (const struct container *container = sim->rm->containers; container;
+         container = container->hh.next) {
+        if (container->serial <= sim->serial_before_step)
+            continue;
+        for (const struct queue *queue = container->app->queue; queue; queue = queue->parent) {
+            const struct group *group = &queue->group;
+            require(sim, group->charged.memory_mb <= group->limit.memory_mb &&
+                             group->charged.vcores <= group->limit.vcores);
+        }
+    }
+}
+
+static void check_preemption(const struct sim *sim)
+{
+    const struct container *container;
+    TAILQ_FOREACH(container, &sim->rm->preemption.warned, warned_link)
+        if (container->stop_status == EXIT_STATUS_PREEMPTED)
+            require(sim,
+                    container->preempt_ms <= sim->now_ms && sim->rm->policy.preemption_enabled);
+}
+
+void check_books(const struct sim *sim)
+{
+    struct totals on_nodes = {0};
+    struct resources capacity = NO_RESOURCES;
+    for (const struct node *node = sim->rm->nodes; node; node = node->hh.next) {
+        add(&on_nodes, check_node(sim, node));
+        if (node->state == NODE_RUNNING)
+            capacity = resources_add(capacity, node->capacity);
+    }
+    require(sim, resources_equal(sim->rm->capacity, capacity));
+    check_group(sim, &sim->rm->root->group, on_nodes);
+    check_queue(sim, sim->rm->root);
+    check_preemption(sim);
+    if (!sim->limits_changed)
+        check_new_charges(sim);
+}
