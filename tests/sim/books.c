@@ -53,6 +53,15 @@ static struct totals check_node(const struct sim *sim, const struct node *node)
     return totals;
 }
 
+static bool is_urgent(const struct ask *ask)
+{
+    const struct claim *claim;
+    TAILQ_FOREACH(claim, &ask->claims, ask_link)
+        if (claim_is_urgent(claim))
+            return true;
+    return false;
+}
+
 /* Nothing waits that could be served, and nothing goes without a reservation that it could have. */
 static void check_no_idle_room(const struct sim *sim, const struct ask *ask)
 {
@@ -67,7 +76,7 @@ static void check_no_idle_room(const struct sim *sim, const struct ask *ask)
     for (const struct node *node = sim->rm->nodes; node; node = node->hh.next) {
         if (node->state != NODE_RUNNING || !locality_permits(ask, node))
             continue;
-        if (has_turn || ask->claim_count)
+        if (has_turn || (ask->claim_count && !is_urgent(ask)))
             require(sim, !resources_fit(ask->size, node_room(node)));
         if (has_turn)
             require(sim, !node_is_reservable(node) || !locality_could_fit(ask, node));

@@ -64,13 +64,20 @@ void claim_drop(struct rm *rm, struct claim *claim)
     free(claim);
 }
 
+/* An urgent claim may be held up by a limit, whose easing would not lead the scheduler to it. */
+static void look_again(struct rm *rm, const struct claim *claim)
+{
+    scheduler_node_changed(rm, claim->node, true);
+    ask_set_to_review(rm, claim->ask, !claim->ask->growing);
+}
+
 void claim_end_urgency(struct rm *rm, struct claim *claim)
 {
     if (!claim_is_urgent(claim))
         return;
     claim->urgent_round = 0;
     TAILQ_REMOVE(&rm->preemption.urgent, claim, urgent_link);
-    scheduler_node_changed(rm, claim->node, true);
+    look_again(rm, claim);
 }
 
 void claim_make_urgent(struct rm *rm, struct claim *claim)
@@ -86,7 +93,7 @@ void claim_make_urgent(struct rm *rm, struct claim *claim)
     if (!claim_is_urgent(claim))
         TAILQ_INSERT_TAIL(&rm->preemption.urgent, claim, urgent_link);
     claim->urgent_round = rm->preemption.round;
-    scheduler_node_changed(rm, node, true);
+    look_again(rm, claim);
 }
 
 void claims_note_progress(struct rm *rm, const struct container *container)

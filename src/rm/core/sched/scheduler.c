@@ -132,14 +132,21 @@ static void move_reservation(struct rm *rm, struct ask *ask, struct node *node)
         claim_drop(rm, newest);
 }
 
-static void *if_permitted(void *ask, void *node)
+/* One for which preemption is making room within a limit has to see that through. */
+static bool may_move(const struct ask *ask)
 {
-    return locality_permits(ask, node) ? ask : NULL;
+    return ask->claim_count &&
+           (!claim_is_urgent(TAILQ_LAST(&ask->claims, claim_list)) || is_within_limits(ask));
+}
+
+static void *if_it_may_move(void *ask, void *node)
+{
+    return locality_permits(ask, node) && may_move(ask) ? ask : NULL;
 }
 
 static void *if_it_could_use(void *ask, void *node)
 {
-    return locality_could_fit(ask, node) ? if_permitted(ask, node) : NULL;
+    return locality_permits(ask, node) && locality_could_fit(ask, node) ? ask : NULL;
 }
 
 static struct ask *find_watcher(struct node *node, enum watch kind, struct resources at_most,
@@ -161,7 +168,7 @@ static void fill(struct rm *rm, struct node *node)
 
     struct ask *ask;
     while (node_has_room(node) &&
-           (ask = find_watcher(node, WATCH_MOVABLE, node_room(node), if_permitted)))
+           (ask = find_watcher(node, WATCH_MOVABLE, node_room(node), if_it_may_move)))
         move_reservation(rm, ask, node);
 
     struct resources offer = node_is_reservable(node) ? node->usable : node_room(node);
@@ -169,10 +176,10 @@ static void fill(struct rm *rm, struct node *node)
         ask_set_parked(rm, ask, false);
 }
 
-/* An ask with a reservation has become smaller, or may use more nodes. */
+/* Something other than room has changed, so that a reservation may fit elsewhere now. */
 static void review(struct rm *rm, struct ask *ask)
 {
-    struct node *node = ask->claim_count ? locality_find_room(ask) : NULL;
+    struct node *node = may_move(ask) ? locality_find_room(ask) : NULL;
     if (node)
         move_reservation(rm, ask, node);
     else
