@@ -22,10 +22,9 @@ struct plea {
     int failed_asks;
 };
 
-static void warn(struct rm *rm, const struct victim *victim)
+static void warn(struct rm *rm, struct container *container)
 {
-    struct container *container = victim->container;
-    container->owed = victim->owed;
+    container->owed = container->charged; /* unless victims_apportion() finds that less will do */
     if (container_is_warned(container))
         return;
     container->preempt_ms = rm->now.steady_ms + rm->policy.preemption_grace_ms;
@@ -63,12 +62,13 @@ static void enforce(struct plea *plea, struct claim *claim)
 
     bool all_are_due = true;
     VECTOR_FOREACH(victim, &plea->best.victims) {
-        warn(rm, victim);
-        all_are_due &= victim->container->preempt_ms <= rm->now.steady_ms;
+        warn(rm, *victim);
+        all_are_due &= (*victim)->preempt_ms <= rm->now.steady_ms;
     }
+    victims_apportion(rm, claim->node);
     if (all_are_due)
         VECTOR_FOREACH(victim, &plea->best.victims)
-            container_stop(rm, victim->container, EXIT_STATUS_PREEMPTED,
+            container_stop(rm, *victim, EXIT_STATUS_PREEMPTED,
                            "preempted, to give another queue its guaranteed capacity");
 }
 

@@ -47,20 +47,59 @@ static bool is_master(const struct container *container)
     return container == container->app->master.container;
 }
 
-static struct resources node_shortfall(const struct hunt *hunt)
+/* How much of the shortfall it would make up, adding each resource's fraction. */
+static double relief(struct resources charged, struct resources shortfall)
 {
-    const struct node *node = hunt->eviction->node;
-    struct resources wanted = hunt->ask->size;
+    double sum = 0;
+    for (int kind = 0; kind < RESOURCE_KINDS; kind++) {
+        int64_t missing = resource_amount(shortfall, kind);
+        if (missing)
+            sum += (double)MIN(resource_amount(charged, kind), missing) / (double)missing;
+    }
+    return sum;
+}
+
+/* What the node lacks for this round's urgent claims and `extra`, once the condemned have gone. */
+static struct resources lack(const struct rm *rm, const struct node *node, struct resources extra)
+{
+    struct resources wanted = extra;
     const struct claim *claim;
     TAILQ_FOREACH(claim, &node->claims, node_link)
-        if (claim->urgent_round == hunt->rm->preemption.round)
+        if (claim->urgent_round == rm->preemption.round)
             wanted = resources_add(wanted, claim->need);
 
     const struct container *container;
     TAILQ_FOREACH(container, &node->containers, node_link)
-        if (!is_going(hunt->rm, container))
+        if (!is_going(rm, container))
             wanted = resources_add(wanted, container->charged);
     return resources_excess(wanted, node->usable);
+}
+
+static struct resources node_shortfall(const struct hunt *hunt)
+{
+    return lack(hunt->rm, hunt->eviction->node, hunt->ask->size);
+}
+
+static bool is_yet_to_go(const struct rm *rm, const struct container *container)
+{
+    return is_going(rm, container) && !container->stop_reason;
+}
+
+void victims_apportion(const struct rm *rm, struct node *node)
+{
+    struct resources condemned = NO_RESOURCES;
+    struct container *container;
+    TAILQ_FOREACH(container, &node->containers, node_link)
+        if (is_yet_to_go(rm, container))
+            condemned = resources_add(condemned, container->charged);
+
+    struct resources missing = lack(rm, node, condemned);
+    TAILQ_FOREACH(container, &node->containers, node_link) {
+        if (is_yet_to_go(rm, container) && relief(container->charged, missing) > 0) {
+            container->owed = resources_min(container->charged, missing);
+            missing = resources_excess(missing, container->charged);
+        }
+    }
 }
 
 static struct resources queue_shortfall(const struct hunt *hunt, const struct queue *queue)
@@ -91,18 +130,6 @@ static bool may_take_from(const struct hunt *hunt, const struct queue *queue)
                              resources_subtract(queue->group.charged, queue->condemned)))
             return false;
     return true;
-}
-
-/* How much of the shortfall it would make up, adding each resource's fraction. */
-static double relief(struct resources charged, struct resources shortfall)
-{
-    double sum = 0;
-    for (int kind = 0; kind < RESOURCE_KINDS; kind++) {
-        int64_t missing = resource_amount(shortfall, kind);
-        if (missing)
-            sum += (double)MIN(resource_amount(charged, kind), missing) / (double)missing;
-    }
-    return sum;
 }
 
 static bool is_better_victim(const struct hunt *hunt, const struct container *container,
@@ -165,9 +192,7 @@ static bool make_up(struct hunt *hunt, struct resources shortfall, const struct 
             return false;
 
         victim_condemn(hunt->rm, hunt->best);
-        VECTOR_PUSH(
-            &hunt->eviction->victims,
-            (struct victim){hunt->best, resources_min(hunt->best->charged, hunt->shortfall)});
+        VECTOR_PUSH(&hunt->eviction->victims, hunt->best);
         hunt->shortfall = resources_excess(hunt->shortfall, hunt->best->charged);
     }
     return true;
@@ -178,16 +203,12 @@ static void spare_the_needless(struct hunt *hunt)
 {
     struct eviction *eviction = hunt->eviction;
     size_t kept = 0;
-    struct resources passed_on = NO_RESOURCES;
     VECTOR_FOREACH(victim, &eviction->victims) {
-        let_off(victim->container);
-        passed_on = resources_add(passed_on, victim->owed);
+        let_off(*victim);
         if (is_short_anywhere(hunt)) {
-            victim_condemn(hunt->rm, victim->container);
-            eviction->masters += is_master(victim->container);
-            struct resources owed = resources_min(passed_on, victim->container->charged);
-            passed_on = resources_subtract(passed_on, owed);
-            eviction->victims.items[kept++] = (struct victim){victim->container, owed};
+            victim_condemn(hunt->rm, *victim);
+            eviction->masters += is_master(*victim);
+            eviction->victims.items[kept++] = *victim;
         }
     }
     eviction->victims.count = kept;
@@ -215,14 +236,14 @@ bool eviction_plan(struct rm *rm, const struct ask *ask, struct node *node, stru
 void eviction_undo(struct eviction *eviction)
 {
     VECTOR_FOREACH(victim, &eviction->victims)
-        let_off(victim->container);
+        let_off(*victim);
 }
 
 static int64_t oldest_victim(const struct eviction *eviction)
 {
     int64_t serial = INT64_MAX;
     VECTOR_FOREACH(victim, &eviction->victims)
-        serial = MIN(serial, victim->container->serial);
+        serial = MIN(serial, (*victim)->serial);
     return serial;
 }
 

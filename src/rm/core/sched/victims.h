@@ -4,14 +4,9 @@
 #include "rm/core/model/node.h"
 #include "rm/core/model/queue.h"
 
-struct victim {
-    struct container *container;
-    struct resources owed; /* how much of it is needed */
-};
-
 struct eviction {
     struct node *node;
-    VECTOR(struct victim) victims;
+    VECTOR(struct container *) victims;
     int64_t masters;
 };
 
@@ -23,6 +18,9 @@ bool eviction_plan(struct rm *rm, const struct ask *ask, struct node *node, stru
 void eviction_undo(struct eviction *eviction);
 
 bool eviction_is_gentler(const struct eviction *a, const struct eviction *b);
+
+/* Works out what each condemned container on the node could give back to be let off. */
+void victims_apportion(const struct rm *rm, struct node *node);
 
 /* Counts a container as gone, for the rest of this round. */
 void victim_condemn(const struct rm *rm, struct container *container);
