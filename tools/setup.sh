@@ -68,8 +68,13 @@ need_python_tools() {
     PATH=$venv/bin:$PATH
 }
 
+# cmake_configure DIRECTORY [CMAKE_OPTION...]
+cmake_configure() {
+    cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=RelWithDebInfo "${@:2}"
+}
+
 # cmake_build DIRECTORY [CMAKE_OPTION...]
 cmake_build() {
-    cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=RelWithDebInfo "${@:2}"
+    cmake_configure "$@"
     cmake --build "$1"
 }
