@@ -8,5 +8,5 @@ target_link_libraries(cli-local PUBLIC cli PRIVATE loop wire)
 add_executable(elastane elastane.c kill.c nodes.c ps.c resize.c run.c)
 target_link_libraries(elastane PRIVATE cli-local)
 
-add_executable(rmadmin rmadmin.c refresh_admin_acls.c)
+add_executable(rmadmin rmadmin.c refresh_admin_acls.c refresh_queues.c)
 target_link_libraries(rmadmin PRIVATE cli)

@@ -16,7 +16,7 @@ struct command {
 };
 
 extern const struct command local_command, run_command, resize_command, ps_command, nodes_command,
-    kill_command, refresh_admin_acls_command;
+    kill_command, refresh_admin_acls_command, refresh_queues_command;
 
 /* A program's whole main(). `commands` ends with NULL. */
 int run_program(const char *summary, const struct command *const *commands, int argc, char **argv);

@@ -1,7 +1,8 @@
 #include "cli/command.h"
 #include "common/base/text.h"
 
-static const struct command *const commands[] = {&refresh_admin_acls_command, NULL};
+static const struct command *const commands[] = {&refresh_admin_acls_command,
+                                                 &refresh_queues_command, NULL};
 
 int main(int argc, char **argv)
 {

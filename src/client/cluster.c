@@ -86,14 +86,24 @@ struct channel *cluster_open_node(struct elastane *cluster, const struct address
     return channel_new(cluster->loop, &target, true);
 }
 
-int elastane_refresh_admin_acls(struct elastane *cluster)
+static int call_admin(struct elastane *cluster, const char *method)
 {
     struct error *err = thread_error();
     struct channel *admin = cluster_open_service(cluster, SERVICE_ADMIN, NULL, err);
     if (!admin)
         return -1;
     AUTO_ARENA struct arena arena = {0};
-    bool refreshed = call_rmd(admin, REQUEST("refreshAdminAcls", NULL, empty, 0), &arena, err);
+    bool is_done = call_rmd(admin, REQUEST(method, NULL, empty, 0), &arena, err);
     channel_free(admin);
-    return refreshed ? 0 : -1;
+    return is_done ? 0 : -1;
+}
+
+int elastane_refresh_admin_acls(struct elastane *cluster)
+{
+    return call_admin(cluster, "refreshAdminAcls");
+}
+
+int elastane_refresh_queues(struct elastane *cluster)
+{
+    return call_admin(cluster, "refreshQueues");
 }

@@ -1,13 +1,12 @@
 #include "client/records.h"
 
-#include <assert.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 struct elastane_id public_id(struct label label)
 {
     struct elastane_id id = {0};
-    static_assert(sizeof(id.text) == sizeof(label.text), "an id holds any label");
-    memcpy(id.text, label.text, strlen(label.text));
+    snprintf(id.text, sizeof(id.text), "%.*s", (int)sizeof(id.text) - 1, label.text);
     return id;
 }
 

@@ -7,12 +7,38 @@
 static const char *const enforcements[] = {"auto", "cgroups", "sampling", NULL};
 static const char *const cpu_limits[] = {"weight", "quota", NULL};
 
+static int parse_rack(const struct setting_value *value, struct error *err)
+{
+    if (value->text[0] != '/' || strlen(value->text) >= HOST_NAME_SIZE)
+        return error_set(err, EINVAL, "a rack's name starts with a slash and has under %d bytes",
+                         HOST_NAME_SIZE);
+    return setting_text.parse(value, err);
+}
+
+static int append_count(const struct setting_value *value, struct error *err)
+{
+    struct named_counts *list = value->field;
+    char *name = arena_strdup(value->arena, value->text);
+    int64_t count;
+    if (parse_resource_count(name, &count, err) < 0 ||
+        resource_check_new_name(list->names, name, err) < 0)
+        return -1;
+    list->counts[list->names.count] = count;
+    ARENA_APPEND(value->arena, list->names.items, list->names.count, name);
+    return 0;
+}
+
+static const struct setting_type setting_rack = {.parse = parse_rack};
+static const struct setting_type setting_named_counts = {append_count, sizeof(struct named_counts)};
+
 static const struct setting table[] = {
     {"address", &setting_address, AT(address), "127.0.0.1:8041",
      .help = "Where application masters call."},
     {"host-name", &setting_text, AT(host_name),
      .help = "The name by which others reach this node. If unset, the host of `address`, or this "
              "machine's name if that is 0.0.0.0 or [::]."},
+    {"rack", &setting_rack, AT(rack), "/default-rack",
+     .help = "The rack that this node is in, by the name that masters use in their asks."},
     {"tracker-address", &setting_address, AT(tracker_address), "127.0.0.1:8031",
      .help = "Where rmd listens for nodes."},
     {"cluster-key-file", &setting_path, AT(cluster_key_file), "cluster.key",
@@ -22,6 +48,9 @@ static const struct setting table[] = {
      .help = "The memory that containers may have in all."},
     {"vcores", &setting_count, AT(runner.capacity.vcores), "8", .least = 1,
      .help = "The vcores that containers may have in all."},
+    {"resources", &setting_named_counts, AT(resources),
+     .help = "What else containers may have in all, such as [yarn.io/gpu=2]. Each name must be "
+             "among rmd's resources. They are counted, and not isolated."},
     {"enforcement", &setting_choice, AT(runner.enforcement), "auto", .choices = enforcements,
      .help = "cgroups: the kernel enforces limits. sampling: nmd measures memory and ends a "
              "container that is over. auto: cgroups where they can be written."},
@@ -60,6 +89,9 @@ static int complete(void *untyped, UNUSED struct arena *arena, struct error *err
     if (!settings->address.port)
         return error_set(err, EINVAL, "address needs a port, which is part of the node's name");
 
+    memcpy(settings->runner.capacity.named, settings->resources.counts,
+           sizeof(settings->resources.counts));
+
     char machine[HOST_NAME_SIZE] = "";
     gethostname(machine, sizeof(machine) - 1);
     const char *host = settings->address.host;
@@ -71,9 +103,16 @@ static int complete(void *untyped, UNUSED struct arena *arena, struct error *err
     return key_read_file(settings->cluster_key_file, &settings->cluster_key, err);
 }
 
+static int prepare(void *settings, UNUSED struct error *err)
+{
+    resource_names = ((struct nmd_settings *)settings)->resources.names;
+    return 0;
+}
+
 struct daemon_command nmd_command = {
     .summary = "Elastane's node manager: runs containers and enforces their sizes.",
     .settings_path = "/etc/elastane/nmd.yaml",
     .table = table,
     .complete = complete,
+    .prepare = prepare,
 };

@@ -5,13 +5,19 @@
 #include "common/wire/key.h"
 #include "nm/runner/runner.h"
 
+struct named_counts {
+    struct text_list names;
+    int64_t counts[NAMED_RESOURCES];
+};
+
 struct nmd_settings {
     struct address address;
-    const char *host_name;
+    const char *host_name, *rack;
     struct address tracker_address;
     const char *cluster_key_file;
     struct key cluster_key;
     int64_t shrink_timeout_ms;
+    struct named_counts resources; /* the runner's capacity has the counts too */
     struct runner_settings runner;
     enum log_level log_level;
 };

@@ -15,6 +15,7 @@ Pb__RegisterNodeManagerRequest *registration_request(struct arena *arena, const 
     Pb__RegisterNodeManagerRequest *request = PB_NEW(arena, register_node_manager_request);
     request->node_id = node_id(arena, nmd);
     request->resource = resources_to_pb(arena, nmd->settings->runner.capacity);
+    request->rack = (char *)nmd->settings->rack;
     request->enforcement = (char *)runner_enforcement(nmd->runner);
     return request;
 }

@@ -11,8 +11,11 @@ target_link_libraries(rm_core PUBLIC base m)
 add_library(rm_access STATIC access.c network.c)
 target_link_libraries(rm_access PUBLIC rpc)
 
+add_library(rm_queue_file STATIC queue_file.c)
+target_link_libraries(rm_queue_file PUBLIC rm_core)
+
 add_executable(rmd
     main.c rmd.c settings.c
     service/admin.c service/client.c service/client_applications.c service/client_containers.c
     service/master.c service/records.c service/tracker.c)
-target_link_libraries(rmd PRIVATE rm_core rm_access)
+target_link_libraries(rmd PRIVATE rm_core rm_access rm_queue_file)

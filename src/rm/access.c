@@ -41,7 +41,7 @@ static int vouch_for_remote(const struct access_rules *rules, const struct rpc_c
 }
 
 int access_identify(const struct access_rules *rules, const struct rpc_caller *caller,
-                    struct principal *ret, struct error *err)
+                    struct identity *ret, struct error *err)
 {
     const char *user = caller->claimed_user;
     if (!*user || strlen(user) > USER_NAME_MAX)
@@ -51,23 +51,24 @@ int access_identify(const struct access_rules *rules, const struct rpc_caller *c
     if ((caller->local_user ? vouch_for_local : vouch_for_remote)(rules, caller, &may_be_admin,
                                                                   err) < 0)
         return -1;
-    *ret = (struct principal){user, may_be_admin && text_list_contains(rules->admins, user)};
+    *ret = (struct identity){user, caller->claimed_groups,
+                             may_be_admin && text_list_contains(rules->admins, user)};
     return 0;
 }
 
 int access_check_admin(const struct access_rules *rules, const struct rpc_caller *caller,
                        struct error *err)
 {
-    struct principal principal;
-    if (access_identify(rules, caller, &principal, err) < 0)
+    struct identity identity;
+    if (access_identify(rules, caller, &identity, err) < 0)
         return -1;
-    if (principal.is_admin)
+    if (identity.is_admin)
         return 0;
-    if (text_list_contains(rules->admins, principal.user))
+    if (text_list_contains(rules->admins, identity.user))
         return error_set(err, ERR_DENIED,
                          "%s has no admin rights through a proxy user or a client network",
-                         principal.user);
-    return error_set(err, ERR_DENIED, "%s is not one of rmd's admins", principal.user);
+                         identity.user);
+    return error_set(err, ERR_DENIED, "%s is not one of rmd's admins", identity.user);
 }
 
 int access_check_keyless_node(const struct access_rules *rules, const struct rpc_caller *caller,

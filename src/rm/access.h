@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "common/rpc/server.h"
+#include "rm/core/model/queue_plan.h"
 #include "rm/network.h"
 
 struct access_rules {
@@ -10,21 +11,10 @@ struct access_rules {
     struct network_list client_networks, admin_networks, keyless_node_networks;
 };
 
-struct principal {
-    const char *user;
-    bool is_admin;
-};
-
 int access_identify(const struct access_rules *rules, const struct rpc_caller *caller,
-                    struct principal *ret, struct error *err);
+                    struct identity *ret, struct error *err);
 
 int access_check_admin(const struct access_rules *rules, const struct rpc_caller *caller,
                        struct error *err);
 int access_check_keyless_node(const struct access_rules *rules, const struct rpc_caller *caller,
                               struct error *err);
-
-/* May it read and change the applications of `owner`? */
-static inline bool principal_controls(struct principal principal, const char *owner)
-{
-    return principal.is_admin || text_equal(principal.user, owner);
-}

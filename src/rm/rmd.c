@@ -3,6 +3,7 @@
 #include "common/loop/clock.h"
 #include "rm/core/model/application.h"
 #include "rm/core/model/node.h"
+#include "rm/core/model/queue.h"
 #include "rm/service/services.h"
 
 enum {
@@ -94,6 +95,8 @@ struct rmd *rmd_new(struct event_base *loop, const struct rmd_settings *settings
         .timer = evtimer_new(loop, on_deadline, rmd),
         .timer_deadline_ms = NEVER,
     };
+    /* This cannot fail while there are no applications. */
+    queues_configure(rmd->core, settings->first_queues, err);
     for (int port = 0; port < RMD_PORTS; port++) {
         rmd->servers[port] = rpc_server_new(loop, rmd->workers, &settings->addresses[port],
                                             services[port], rmd, err);
@@ -109,10 +112,10 @@ void rmd_free(struct rmd *rmd)
 {
     for (int port = 0; port < RMD_PORTS && rmd->servers[port]; port++)
         rpc_server_free(rmd->servers[port]);
+    workers_free(rmd->workers); /* whose last jobs may still use the rest */
     waitlist_free(rmd->allocates);
     waitlist_free(rmd->watchers);
     waitlist_free(rmd->node_polls);
-    workers_free(rmd->workers);
     event_free(rmd->timer);
     rm_free(rmd->core);
     arena_clear(&rmd->access_memory);

@@ -4,8 +4,19 @@
 
 #include "common/base/units.h"
 #include "common/base/user.h"
+#include "rm/queue_file.h"
 
 #define AT(field) offsetof(struct rmd_settings, field)
+
+static int append_resource(const struct setting_value *value, struct error *err)
+{
+    if (resource_check_new_name(*(struct text_list *)value->field, value->text, err) < 0)
+        return -1;
+    return setting_names.parse(value, err);
+}
+
+static const struct setting_type setting_resources = {append_resource, sizeof(struct text_list)};
+static const char *const calculators[] = {"dominant", "memory", NULL};
 
 static const struct setting table[] = {
     {"client-address", &setting_address, AT(addresses[CLIENT_PORT]), "127.0.0.1:8032",
@@ -32,6 +43,22 @@ static const struct setting table[] = {
      .help = "Networks whose hosts are believed about user names, those of admins too."},
     {"keyless-node-networks", &setting_networks, AT(access.keyless_node_networks),
      .help = "Networks from which nodes may join without the cluster key, for benchmarks."},
+
+    {"queues-file", &setting_path, AT(queues_file),
+     .help = "The tree of queues, which `rmadmin refreshQueues` rereads. If unset, there is one "
+             "queue, named default."},
+    {"share-by", &setting_choice, AT(policy.calculator), "dominant", .choices = calculators,
+     .help = "dominant: a share is of whichever resource it takes most of. memory: it is of "
+             "memory, and vcores bound nothing."},
+    {"resources", &setting_resources, AT(resources),
+     .help = "The names of up to 4 countable resources besides memory and vcores, such as "
+             "[yarn.io/gpu]."},
+    {"reservation-timeout", &setting_duration, AT(policy.reservation_timeout_ms), "5m", .least = 1,
+     .help = "How long a node stays reserved for a new container while no room frees up on it."},
+    {"preemption-enabled", &setting_flag, AT(policy.preemption_enabled), "true",
+     .help = "Whether a queue below its guarantee takes room back from queues above theirs."},
+    {"preemption-grace", &setting_duration, AT(policy.preemption_grace_ms), "15s",
+     .help = "How long a master has to give room back before its containers are killed."},
 
     {"memory-step", &setting_memory, AT(policy.step.memory_mb), "128m", .least = 1,
      .help = "A container's memory rounds up to a multiple of this."},
@@ -63,6 +90,8 @@ static int complete(void *untyped, struct arena *arena, struct error *err)
 {
     struct rmd_settings *settings = untyped;
     settings->policy.step.vcores = 1;
+    for (size_t slot = 0; slot < settings->resources.count; slot++)
+        settings->policy.largest.named[slot] = INT32_MAX;
     if (settings->policy.node_expiry_ms < 2 * settings->heartbeat_interval_ms)
         return error_set(err, EINVAL, "node-expiry must be at least twice heartbeat-interval (%s)",
                          duration_label(settings->heartbeat_interval_ms).text);
@@ -76,9 +105,19 @@ static int complete(void *untyped, struct arena *arena, struct error *err)
     return key_read_file(settings->cluster_key_file, &settings->cluster_key, err);
 }
 
+static int prepare(void *untyped, struct error *err)
+{
+    struct rmd_settings *settings = untyped;
+    resource_names = settings->resources;
+    settings->first_queues =
+        settings->queues_file ? queue_file_read(settings->queues_file, err) : queue_plan_default();
+    return settings->first_queues ? 0 : -1;
+}
+
 struct daemon_command rmd_command = {
     .summary = "Elastane's resource manager: places containers on nodes and decides their sizes.",
     .settings_path = "/etc/elastane/rmd.yaml",
     .table = table,
     .complete = complete,
+    .prepare = prepare,
 };

@@ -20,6 +20,9 @@ struct rmd_settings {
     struct key cluster_key;
     struct access_rules access;
     struct rm_policy policy;
+    struct text_list resources;
+    const char *queues_file;
+    struct queue_plan *first_queues; /* for the core to take */
     int64_t heartbeat_interval_ms;
     enum log_level log_level;
 };

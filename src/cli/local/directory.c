@@ -1,7 +1,7 @@
 #include "cli/local/directory.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
-#include <netinet/in.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -10,8 +10,25 @@
 #include "common/wire/key.h"
 
 #define KEY_FILE "cluster.key"
+#define QUEUES_FILE "queues.yaml"
 #define XML_HEAD "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<configuration>\n"
 #define XML_TAIL "</configuration>\n"
+
+static const char first_queues[] =
+    "# The queues of this cluster. After a change, run `rmadmin refreshQueues`.\n"
+    "queues:\n"
+    "  default:\n"
+    "    master-share: 100%\n"
+    "\n"
+    "# For example, this guarantees etl three times as much as default:\n"
+    "#  etl:\n"
+    "#    capacity: 3w\n"
+    "#    maximum: 90%\n"
+    "#    queues:\n"
+    "#      hourly: {capacity: 75%, order: fair}\n"
+    "#      nightly: {capacity: 25%}\n"
+    "#mappings:\n"
+    "#  - {user: alice, queue: etl.hourly}\n";
 
 static const struct {
     const char *key, *property;
@@ -70,9 +87,9 @@ static int claim(struct directory *directory, const char *path, struct error *er
 
 /* The socket stays bound and never listens. A daemon may then bind the port too, but the kernel
  * gives it to nobody who asks for a free one, even while that daemon is down. */
-static int reserve_port(struct directory *directory, int *ret, struct error *err)
+static int reserve_port(struct directory *directory, const char *host, int *ret, struct error *err)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {inet_addr(host)}};
     socklen_t length = sizeof(address);
     int fd = hold(directory, socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) < 0 ||
@@ -83,13 +100,19 @@ static int reserve_port(struct directory *directory, int *ret, struct error *err
     return 0;
 }
 
+static void assign_all(struct arena *arena, struct assignments *list,
+                       const struct assignments *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        assign(arena, list, more->items[i]);
+}
+
 /* Of a daemon's assignments, those from the command line come last and so prevail. */
 static int write_settings(struct directory *directory, const char *name, struct assignments *list,
                           const struct assignments *requested, struct error *err)
 {
     assign(&directory->arena, list, (struct assignment){"cluster-key-file", KEY_FILE, false});
-    for (size_t i = 0; i < requested->count; i++)
-        assign(&directory->arena, list, requested->items[i]);
+    assign_all(&directory->arena, list, requested);
     const char *file = arena_printf(&directory->arena, "%s.yaml", name);
     return settings_file_update(path_of(directory, file), list, err);
 }
@@ -98,26 +121,40 @@ static int prepare_rmd(struct directory *directory, const struct plan *plan, str
 {
     struct assignments list = {0};
     for (size_t i = 0; i < RMD_PORTS; i++) {
-        if (reserve_port(directory, &directory->rmd_ports[i], err) < 0)
+        if (reserve_port(directory, LOOPBACK, &directory->rmd_ports[i], err) < 0)
             return -1;
         const char *address = loopback(directory, directory->rmd_ports[i]);
         if (rmd_addresses[i].key)
             assign(&directory->arena, &list,
                    (struct assignment){rmd_addresses[i].key, address, false});
     }
+    assign(&directory->arena, &list, (struct assignment){"queues-file", QUEUES_FILE, true});
     return write_settings(directory, "rmd", &list, &plan->rmd, err);
+}
+
+/* A node that is named by a loopback address listens on it, so that nodes can be on many hosts. */
+static const char *listening_host(const char *host_name)
+{
+    struct in_addr address;
+    bool is_loopback = host_name && inet_pton(AF_INET, host_name, &address) == 1 &&
+                       ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return is_loopback ? host_name : LOOPBACK;
 }
 
 static int prepare_node(struct directory *directory, const struct plan *plan, size_t index,
                         struct error *err)
 {
-    if (reserve_port(directory, &directory->node_ports[index], err) < 0)
+    struct arena *arena = &directory->arena;
+    struct assignments requested = {0};
+    assign_all(arena, &requested, &plan->nmd);
+    assign_all(arena, &requested, &plan->of_node[index]);
+    const char *host = listening_host(assigned_value(&requested, "host-name"));
+    if (reserve_port(directory, host, &directory->node_ports[index], err) < 0)
         return -1;
 
-    struct arena *arena = &directory->arena;
     const char *name = arena_printf(arena, "nmd-%zu", index + 1);
     const struct assignment usual[] = {
-        {"address", loopback(directory, directory->node_ports[index]), false},
+        {"address", arena_printf(arena, "%s:%d", host, directory->node_ports[index]), false},
         {"tracker-address", loopback(directory, directory->rmd_ports[RMD_TRACKER]), false},
         {"memory", "4g", true},
         {"vcores", "4", true},
@@ -128,13 +165,19 @@ static int prepare_node(struct directory *directory, const struct plan *plan, si
     struct assignments list = {0};
     for (size_t i = 0; i < ARRAY_LENGTH(usual); i++)
         assign(arena, &list, usual[i]);
-    return write_settings(directory, name, &list, &plan->nmd, err);
+    return write_settings(directory, name, &list, &requested, err);
 }
 
 static int write_text(struct directory *directory, const char *name, const char *text,
                       struct error *err)
 {
     return file_replace(AT_FDCWD, path_of(directory, name), text, strlen(text), 0644, err);
+}
+
+static int write_if_missing(struct directory *directory, const char *name, const char *text,
+                            struct error *err)
+{
+    return access(path_of(directory, name), F_OK) < 0 ? write_text(directory, name, text, err) : 0;
 }
 
 int directory_prepare(struct directory *directory, const struct plan *plan, struct error *err)
@@ -149,8 +192,8 @@ int directory_prepare(struct directory *directory, const struct plan *plan, stru
     const char *key = path_of(directory, KEY_FILE);
     if (access(key, F_OK) < 0 && key_create_file(key, err) < 0)
         return -1;
-    if (access(path_of(directory, "core-site.xml"), F_OK) < 0 &&
-        write_text(directory, "core-site.xml", XML_HEAD XML_TAIL, err) < 0)
+    if (write_if_missing(directory, "core-site.xml", XML_HEAD XML_TAIL, err) < 0 ||
+        write_if_missing(directory, QUEUES_FILE, first_queues, err) < 0)
         return -1;
     return write_text(directory, "exclude", "", err);
 }

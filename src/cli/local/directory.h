@@ -7,6 +7,10 @@
 
 #define LOOPBACK "127.0.0.1"
 
+enum {
+    NODES_MAX = 256
+};
+
 enum rmd_port {
     RMD_CLIENT,
     RMD_SCHEDULER,
@@ -21,6 +25,7 @@ struct plan {
     const char *directory;
     size_t nodes;
     struct assignments rmd, nmd;
+    struct assignments of_node[NODES_MAX]; /* these prevail over `nmd` */
 };
 
 struct directory {

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/local/keeper.h"
+#include "common/base/units.h"
 
 enum {
     OPTION_MEMORY = 'm',
@@ -13,14 +14,31 @@ enum {
     OPTION_SET
 };
 
-enum {
-    NODES_MAX = 256
-};
-
 struct request {
     struct plan plan;
     struct arena *arena;
 };
+
+/* The assignments for "rmd", "nmd" or such as "nmd-2"; otherwise NULL. */
+static struct assignments *assignments_of(struct plan *plan, const char *daemon)
+{
+    if (text_equal(daemon, "rmd"))
+        return &plan->rmd;
+    if (text_equal(daemon, "nmd"))
+        return &plan->nmd;
+    int64_t number;
+    if (strncmp(daemon, "nmd-", strlen("nmd-")) == 0 &&
+        parse_integer(daemon + strlen("nmd-"), 1, NODES_MAX, &number, &(struct error){0}) == 0)
+        return &plan->of_node[number - 1];
+    return NULL;
+}
+
+static void check_node_numbers(const struct argp_state *state, const struct plan *plan)
+{
+    for (size_t i = plan->nodes; i < NODES_MAX; i++)
+        if (plan->of_node[i].count)
+            argp_error(state, "--set: there is no nmd-%zu, as --nodes is %zu", i + 1, plan->nodes);
+}
 
 static void parse_setting(struct argp_state *state, const char *text)
 {
@@ -30,15 +48,14 @@ static void parse_setting(struct argp_state *state, const char *text)
         argp_error(state, "--set: \"%s\" holds a control character", value);
 
     char *key = strsep(&value, "=");
-    const char *daemon = strsep(&key, ".");
-    bool for_rmd = text_equal(daemon, "rmd");
-    if (!value || !key || !*key || (!for_rmd && !text_equal(daemon, "nmd")))
-        argp_error(state, "--set: \"%s\" is neither rmd.KEY=VALUE nor nmd.KEY=VALUE", text);
-    else if (for_rmd ? is_rmd_address_key(key) : text_equal(key, "address"))
+    struct assignments *list = assignments_of(&request->plan, strsep(&key, "."));
+    if (!value || !key || !*key || !list)
+        argp_error(state, "--set: \"%s\" is not rmd.KEY=VALUE, nmd.KEY=VALUE or nmd-N.KEY=VALUE",
+                   text);
+    else if (list == &request->plan.rmd ? is_rmd_address_key(key) : text_equal(key, "address"))
         argp_error(state, "--set: a local cluster chooses its own %s", key);
     else
-        assign(request->arena, for_rmd ? &request->plan.rmd : &request->plan.nmd,
-               (struct assignment){key, value, false});
+        assign(request->arena, list, (struct assignment){key, value, false});
 }
 
 static void set_node_number(struct request *request, const char *key, int64_t number)
@@ -68,6 +85,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_SET:
         parse_setting(state, value);
         return 0;
+    case ARGP_KEY_END:
+        check_node_numbers(state, &request->plan);
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -82,7 +102,9 @@ static const struct argp_option options[] = {
     {"memory", OPTION_MEMORY, "SIZE", 0, "Each node's memory (default 4g)", 0},
     {"vcores", OPTION_VCORES, "N", 0, "Each node's vcores (default 4)", 0},
     {"set", OPTION_SET, "DAEMON.KEY=VALUE", 0,
-     "Give rmd or nmd a setting for this run; may be repeated", 0},
+     "Give rmd, every nmd or one node (nmd-2) a setting for this run. VALUE is YAML, so a list is "
+     "[a, b]. May be repeated",
+     0},
     {0},
 };
 

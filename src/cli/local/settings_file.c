@@ -23,6 +23,14 @@ void assign(struct arena *arena, struct assignments *list, struct assignment ass
     ARENA_APPEND(arena, list->items, list->count, assignment);
 }
 
+const char *assigned_value(const struct assignments *list, const char *key)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->items[i].key, key))
+            return list->items[i].value;
+    return NULL;
+}
+
 static bool is_blank_or_comment(const char *line)
 {
     char first = line[strspn(line, " \t\r")];

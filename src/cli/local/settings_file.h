@@ -21,6 +21,9 @@ struct assignments {
 /* Adds an assignment in place of any other of its key. */
 void assign(struct arena *arena, struct assignments *list, struct assignment assignment);
 
+/* The value assigned to a key, or NULL. */
+const char *assigned_value(const struct assignments *list, const char *key);
+
 /* What the file's `text` becomes for a run with these assignments. The caller frees it. */
 char *settings_merge(const char *text, const struct assignments *list);
 

@@ -196,6 +196,9 @@ int elastane_resize(struct elastane *cluster, const char *container, struct elas
 /* Makes rmd reread the access lists in its settings file. For admins. */
 int elastane_refresh_admin_acls(struct elastane *cluster);
 
+/* Makes rmd reread its queue file, and apply all of it or none. For admins. */
+int elastane_refresh_queues(struct elastane *cluster);
+
 /* ---- Being a master ---- */
 
 struct elastane_master;

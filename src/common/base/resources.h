@@ -6,10 +6,12 @@
 #include <stdint.h>
 #include <sys/param.h>
 
+#include "common/base/error.h"
 #include "common/base/text.h"
 
 enum {
-    NAMED_RESOURCES = 4
+    NAMED_RESOURCES = 4,
+    RESOURCE_NAME_SIZE = 64
 };
 enum {
     RESOURCE_MEMORY,
@@ -111,3 +113,12 @@ struct resources resources_round_up(struct resources size, struct resources step
 
 /* "1024 MB, 2 vcores, 1 yarn.io/gpu". It leaves out what is unlimited, and names with none. */
 struct label resources_label(struct resources size);
+
+/* The name's slot in `named`. It fails if `names` lacks it. */
+int resource_find(struct text_list names, const char *name, struct error *err);
+
+/* Whether a list of `names` can take one more. */
+int resource_check_new_name(struct text_list names, const char *name, struct error *err);
+
+/* "NAME=COUNT". It cuts `text` short, which leaves the name. */
+int parse_resource_count(char *text, int64_t *ret, struct error *err);

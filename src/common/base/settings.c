@@ -9,38 +9,54 @@
 enum {
     FILE_BYTES_MAX = 1 << 20,
     KEY_LENGTH_MAX = 128,
+    RECORD_DEPTH_MAX = 16,
+    RECORDS_MAX = 20000,
     HELP_COLUMNS = 78
 };
 
-/* The file is read event by event: nothing nests deeper than a list, so neither deep nesting nor
+/* The file is read event by event, and only as deep as the tables go, so neither deep nesting nor
  * aliases can cost time or memory. */
 struct reader {
-    const struct setting *table;
-    char *settings;
     const char *directory;
     struct arena *arena;
 
     struct bytes source;
     yaml_parser_t parser;
     yaml_event_t event;
-    size_t line;      /* of the event, or of the syntax error */
-    size_t *set_line; /* for each row of the table; 0 while unset */
+    size_t line; /* of the event, or of the error */
+    size_t record_count;
 };
 
-static int store(struct reader *reader, const struct setting *setting, const char *text,
-                 struct error *err)
+/* A record that is being read. */
+struct record {
+    const struct setting_record *type;
+    char *fields;
+    int depth;
+    size_t *set_line; /* for each row of its table; 0 while unset */
+};
+
+static struct setting_value value_of(const struct reader *reader, const struct record *record,
+                                     const struct setting *setting)
 {
-    struct setting_value value = {setting, text, reader->settings + setting->offset,
-                                  reader->directory, reader->arena};
-    return setting->type->parse(&value, err);
+    return (struct setting_value){.setting = setting,
+                                  .field = record->fields + setting->offset,
+                                  .directory = reader->directory,
+                                  .arena = reader->arena,
+                                  .line = reader->line};
 }
 
-static int store_defaults(struct reader *reader, struct error *err)
+static int store(struct setting_value value, const char *text, struct error *err)
 {
-    for (const struct setting *setting = reader->table; setting->key; setting++) {
+    value.text = text;
+    return value.setting->type->parse(&value, err);
+}
+
+static int store_defaults(struct reader *reader, const struct record *record, struct error *err)
+{
+    for (const struct setting *setting = record->type->table; setting->key; setting++) {
         char *rest = setting->initial ? arena_strdup(reader->arena, setting->initial) : NULL;
         while (rest)
-            if (store(reader, setting, strsep(&rest, " "), err) < 0)
+            if (store(value_of(reader, record, setting), strsep(&rest, " "), err) < 0)
                 return error_wrap(err, "the default of %s", setting->key);
     }
     return 0;
@@ -79,75 +95,147 @@ static bool is_null(const struct reader *reader)
                                (text_equal(text, "~") || text_equal(text, "null"))));
 }
 
-static int read_item(struct reader *reader, const struct setting *setting, struct error *err)
+static int read_item(struct reader *reader, struct setting_value value, struct error *err)
 {
     if (is_null(reader))
         return error_set(err, EINVAL, "the value is missing");
     if (!scalar(reader))
         return error_set(err, EINVAL, "expected a plain value, not a list, a map or an alias");
-    return store(reader, setting, scalar(reader), err);
+    return store(value, scalar(reader), err);
 }
 
-static int read_value(struct reader *reader, const struct setting *setting, struct error *err)
+static int read_value(struct reader *reader, struct setting_value value, struct error *err)
 {
-    if (!setting->type->list_size)
-        return read_item(reader, setting, err);
+    size_t list_size = value.setting->type->list_size;
+    if (!list_size)
+        return read_item(reader, value, err);
 
-    memset(reader->settings + setting->offset, 0, setting->type->list_size);
+    memset(value.field, 0, list_size);
     if (reader->event.type != YAML_SEQUENCE_START_EVENT)
-        return is_null(reader) ? 0 : read_item(reader, setting, err);
+        return is_null(reader) ? 0 : read_item(reader, value, err);
     while (advance(reader, err) == 0) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
             return 0;
-        if (read_item(reader, setting, err) < 0)
+        if (read_item(reader, value, err) < 0)
             break;
     }
     return -1;
 }
 
-static const struct setting *nearest_setting(const struct setting *table, const char *key)
+static int read_record(struct reader *reader, struct record record, struct error *err);
+
+static int read_member(struct reader *reader, struct setting_value value, int depth,
+                       struct error *err)
 {
+    const struct setting_record *type = value.setting->type->records;
+    if (depth > RECORD_DEPTH_MAX)
+        return error_set(err, E2BIG, "%s nest at most %d deep", value.setting->key,
+                         RECORD_DEPTH_MAX);
+    if (++reader->record_count > RECORDS_MAX)
+        return error_set(err, E2BIG, "the file has more than %d entries", RECORDS_MAX);
+    value.line = reader->line;
+    value.text = scalar(reader);
+    if (type->is_named && !value.text)
+        return error_set(err, EINVAL, "%s: expected a name", value.setting->key);
+
+    struct record record = {type, type->add(&value), depth};
+    if (store_defaults(reader, &record, err) < 0 || (type->is_named && advance(reader, err) < 0))
+        return -1;
+    return read_record(reader, record, err);
+}
+
+static int read_members(struct reader *reader, struct setting_value value, int depth,
+                        struct error *err)
+{
+    bool are_named = value.setting->type->records->is_named;
+    if (is_null(reader))
+        return 0;
+    if (reader->event.type != (are_named ? YAML_MAPPING_START_EVENT : YAML_SEQUENCE_START_EVENT))
+        return error_set(err, EINVAL, "%s: expected lines of %s", value.setting->key,
+                         are_named ? "\"name:\", with no dash" : "\"- {key: value, ...}\"");
+    while (advance(reader, err) == 0) {
+        if (reader->event.type == (are_named ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT))
+            return 0;
+        if (read_member(reader, value, depth, err) < 0)
+            break;
+    }
+    return -1;
+}
+
+static const struct setting *find_setting(const struct setting *table, const char *key,
+                                          struct error *err)
+{
+    for (const struct setting *setting = table; setting->key; setting++)
+        if (text_equal(key, setting->key))
+            return setting;
+
     const struct setting *nearest = table;
     for (const struct setting *setting = table; setting->key; setting++)
         if (text_distance(key, setting->key) < text_distance(key, nearest->key))
             nearest = setting;
-    return nearest;
+    error_set(err, EINVAL, "unknown setting \"%s\"; the nearest is \"%s\"", key, nearest->key);
+    return NULL;
 }
 
-static int read_entry(struct reader *reader, struct error *err)
+static int read_entry(struct reader *reader, const struct record *record, struct error *err)
 {
     const char *key = scalar(reader);
     if (!key || strlen(key) > KEY_LENGTH_MAX)
         return error_set(err, EINVAL, "expected the name of a setting");
+    const struct setting *setting = find_setting(record->type->table, key, err);
+    if (!setting)
+        return -1;
 
-    const struct setting *setting = nearest_setting(reader->table, key);
-    if (!text_equal(key, setting->key))
-        return error_set(err, EINVAL, "unknown setting \"%s\"; the nearest is \"%s\"", key,
-                         setting->key);
-
-    size_t *set_line = &reader->set_line[setting - reader->table];
+    size_t *set_line = &record->set_line[setting - record->type->table];
     if (*set_line)
         return error_set(err, EINVAL, "%s is already set on line %zu", key, *set_line);
     *set_line = reader->line;
 
-    if (advance(reader, err) < 0 || read_value(reader, setting, err) < 0)
+    struct setting_value value = value_of(reader, record, setting);
+    if (advance(reader, err) < 0)
         return error_wrap(err, "%s", setting->key);
+    if (setting->type->records)
+        return read_members(reader, value, record->depth + 1, err);
+    return read_value(reader, value, err) < 0 ? error_wrap(err, "%s", setting->key) : 0;
+}
+
+static int check_keys(struct reader *reader, const struct record *record, struct error *err)
+{
+    const struct setting_record *type = record->type;
+    for (size_t row = 0; type->check_key && type->table[row].key; row++) {
+        if (record->set_line[row] && type->check_key(record->fields, &type->table[row], err) < 0) {
+            reader->line = record->set_line[row];
+            return -1;
+        }
+    }
     return 0;
 }
 
-static int read_entries(struct reader *reader, struct error *err)
+static int read_record(struct reader *reader, struct record record, struct error *err)
 {
+    if (is_null(reader))
+        return 0;
+    if (reader->event.type != YAML_MAPPING_START_EVENT)
+        return error_set(err, EINVAL,
+                         "expected lines of \"key: value\", with a space after the colon");
+
+    size_t rows = 0;
+    while (record.type->table[rows].key)
+        rows++;
+    AUTO_FREE size_t *set_line = xcalloc(rows, sizeof(*set_line));
+    record.set_line = set_line;
     while (advance(reader, err) == 0) {
         if (reader->event.type == YAML_MAPPING_END_EVENT)
-            return 0;
-        if (read_entry(reader, err) < 0)
+            return check_keys(reader, &record, err);
+        if (read_entry(reader, &record, err) < 0)
             break;
     }
     return -1;
 }
 
-static int read_stream(struct reader *reader, struct error *err)
+static int read_stream(struct reader *reader, struct record top, struct error *err)
 {
+    bool is_read = false;
     while (advance(reader, err) == 0) {
         switch (reader->event.type) {
         case YAML_STREAM_END_EVENT:
@@ -156,24 +244,23 @@ static int read_stream(struct reader *reader, struct error *err)
         case YAML_DOCUMENT_START_EVENT:
         case YAML_DOCUMENT_END_EVENT:
             break;
-        case YAML_MAPPING_START_EVENT:
-            if (read_entries(reader, err) < 0)
-                return -1;
-            break;
         default:
-            if (!is_null(reader))
-                return error_set(err, EINVAL,
-                                 "expected lines of \"key: value\", with a space after the colon");
+            if (is_null(reader))
+                break;
+            if (TAKE_LEAVING(is_read, true))
+                return error_set(err, EINVAL, "a second document begins here; remove the \"---\"");
+            if (read_record(reader, top, err) < 0)
+                return -1;
         }
     }
     return -1;
 }
 
-int settings_load(const struct setting *table, const char *path, void *settings,
-                  struct arena *arena, struct error *err)
+int settings_load_record(const struct setting_record *type, const char *path, size_t bytes_max,
+                         void *record, struct arena *arena, struct error *err)
 {
-    struct reader reader = {.table = table, .settings = settings, .arena = arena};
-    if (file_read(AT_FDCWD, path, FILE_BYTES_MAX, &reader.source, err) < 0)
+    struct reader reader = {.arena = arena};
+    if (file_read(AT_FDCWD, path, bytes_max, &reader.source, err) < 0)
         return -1;
     AUTO_FREE uint8_t *source = reader.source.data;
 
@@ -181,20 +268,23 @@ int settings_load(const struct setting *table, const char *path, void *settings,
     if (!directory)
         return error_errno(err, "find the directory of %s", path);
     reader.directory = directory;
-    if (store_defaults(&reader, err) < 0)
+    struct record top = {type, record};
+    if (store_defaults(&reader, &top, err) < 0)
         return -1;
-
-    size_t rows = 0;
-    while (table[rows].key)
-        rows++;
-    reader.set_line = ARENA_ARRAY(arena, size_t, rows);
 
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, source, reader.source.length);
-    int result = read_stream(&reader, err);
+    int result = read_stream(&reader, top, err);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return result < 0 ? error_wrap(err, "%s:%zu", path, reader.line) : 0;
+}
+
+int settings_load(const struct setting *table, const char *path, void *settings,
+                  struct arena *arena, struct error *err)
+{
+    return settings_load_record(&(struct setting_record){table}, path, FILE_BYTES_MAX, settings,
+                                arena, err);
 }
 
 static void print_comment(const char *text, FILE *out)

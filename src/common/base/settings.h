@@ -1,6 +1,7 @@
 /* A daemon's settings are one table, which gives parsing, validation and the reference. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -16,11 +17,23 @@ struct setting_value {
     void *field;
     const char *directory; /* of the settings file */
     struct arena *arena;   /* for whatever the field points to */
+    size_t line;
+};
+
+/* A thing that has settings of its own, as a queue does. */
+struct setting_record {
+    const struct setting *table;
+    bool is_named; /* several are written as a map by their names, rather than as a list */
+    /* Appends one to value->field and returns it. value->text is its name, if it has one. */
+    void *(*add)(const struct setting_value *value);
+    /* Once the record is read, may refuse a key that it has set. May be NULL. */
+    int (*check_key)(const void *record, const struct setting *setting, struct error *err);
 };
 
 struct setting_type {
     int (*parse)(const struct setting_value *value, struct error *err);
     size_t list_size; /* of a list's field, to which `parse` appends; 0 for a single value */
+    const struct setting_record *records; /* in place of both, for a field that holds records */
 };
 
 struct setting {
@@ -47,6 +60,10 @@ extern const struct setting_type setting_names;    /* struct text_list */
  * then from a YAML file. An error names the file and the line. */
 int settings_load(const struct setting *table, const char *path, void *settings,
                   struct arena *arena, struct error *err);
+
+/* The same, for a file that is one record. */
+int settings_load_record(const struct setting_record *type, const char *path, size_t bytes_max,
+                         void *record, struct arena *arena, struct error *err);
 
 /* Prints a settings file that explains every key and leaves each at its default. */
 void settings_describe(const struct setting *table, FILE *out);

@@ -75,7 +75,8 @@ void daemon_configure(struct daemon_command *command, int argc, char **argv, voi
     argp_parse(&argp, argc, argv, 0, NULL, &invocation);
 
     struct error err;
-    if (daemon_load_settings(command, settings, arena, &err) < 0)
+    if (daemon_load_settings(command, settings, arena, &err) < 0 ||
+        command->prepare(settings, &err) < 0)
         errx(EXIT_FAILURE, "%s", text_defuse(err.message));
     if (invocation.only_check) {
         printf("%s is valid\n", command->settings_path);

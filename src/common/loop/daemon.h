@@ -11,6 +11,8 @@ struct daemon_command {
     const struct setting *table;
     /* Checks what no single row of the table can, and fills in what is derived. */
     int (*complete)(void *settings, struct arena *arena, struct error *err);
+    /* Runs once, after the first reading and for --check too, and so may set what is global. */
+    int (*prepare)(void *settings, struct error *err);
 };
 
 /* Fills the zeroed `settings` from the command's file. */

@@ -1,5 +1,6 @@
 #include "common/rpc/peer.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
@@ -28,13 +29,16 @@ struct peer {
     struct calls *calls;
 };
 
-/* A worker's search for the local user behind a connection. */
+/* A worker's search for the local user behind a connection, and the claimed user's groups. */
 struct inquiry {
     struct peer *peer; /* the loop's alone; NULL if it has gone */
     struct endpoints ends;
+    struct arena memory;
+    const char *claimed_user;
     int found;
     uid_t uid;
     char *user;
+    struct text_list groups;
     struct error err;
 };
 
@@ -111,6 +115,10 @@ static int admit(struct peer *peer, const struct inquiry *inquiry, struct error 
         caller->claimed_user = caller->local_user;
     if (!caller->claimed_user)
         return error_set(err, ERR_DENIED, "a remote caller without a token must name its user");
+    struct text_list *groups = &caller->claimed_groups;
+    for (size_t i = 0; i < inquiry->groups.count; i++)
+        ARENA_APPEND(&peer->arena, groups->items, groups->count,
+                     arena_strdup(&peer->arena, inquiry->groups.items[i]));
     return peer->port->service->admit(peer->port->context, caller, err);
 }
 
@@ -133,6 +141,9 @@ static void inquire(void *job)
     inquiry->found = owner_find(&inquiry->ends, &inquiry->uid, &inquiry->err);
     if (inquiry->found > 0)
         inquiry->user = user_name(inquiry->uid);
+    const char *user = inquiry->claimed_user ?: inquiry->user;
+    if (user && strlen(user) < LOGIN_NAME_MAX)
+        inquiry->groups = user_groups(&inquiry->memory, user);
 }
 
 static void on_inquired(void *job)
@@ -140,6 +151,7 @@ static void on_inquired(void *job)
     struct inquiry *inquiry = job;
     if (inquiry->peer)
         conclude_inquiry(inquiry->peer, inquiry);
+    arena_clear(&inquiry->memory);
     free(inquiry->user);
     free(inquiry);
 }
@@ -149,6 +161,9 @@ static void start_inquiry(struct peer *peer)
     peer->inquiry = NEW(struct inquiry);
     peer->inquiry->peer = peer;
     peer->inquiry->ends = peer->ends;
+    if (peer->caller.claimed_user)
+        peer->inquiry->claimed_user =
+            arena_strdup(&peer->inquiry->memory, peer->caller.claimed_user);
     stream_set_paused(peer->stream, true);
     workers_submit(peer->port->workers, inquire, on_inquired, peer->inquiry);
 }

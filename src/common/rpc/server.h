@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "common/base/address.h"
+#include "common/base/text.h"
 #include "common/loop/workers.h"
 #include "common/wire/message.h"
 
@@ -17,6 +18,7 @@ struct rpc_caller {
     const char *claimed_user;
     const char *local_user; /* who owns its socket, if that is on this host; else NULL */
     uid_t local_uid;
+    struct text_list claimed_groups; /* the claimed user's, on this host */
 };
 
 /* All of a call stays valid until it is answered and its handler has returned, even if the

@@ -1,6 +1,8 @@
 /* The protocol of admins. */
 #include "common/wire/protocols.h"
 #include "proto/elastane.pb-c.h"
+#include "rm/core/model/queue.h"
+#include "rm/queue_file.h"
 #include "rm/rmd.h"
 #include "rm/service/services.h"
 
@@ -54,8 +56,54 @@ static int refresh_admin_acls(struct rpc_call *call, struct error *err)
     return 0;
 }
 
+struct queue_reload {
+    struct rpc_call *call;
+    const char *path;
+    struct queue_plan *plan;
+    struct error err;
+};
+
+static void read_queues(void *job)
+{
+    struct queue_reload *reload = job;
+    reload->plan = queue_file_read(reload->path, &reload->err);
+}
+
+static void adopt_queues(void *job)
+{
+    struct queue_reload *reload = job;
+    struct rpc_call *call = reload->call;
+    struct rmd *rmd = call->context;
+    rmd_begin_event(rmd);
+    if (reload->plan && queues_configure(rmd->core, reload->plan, &reload->err) == 0) {
+        log_info("%s reloaded the queues", call->caller->claimed_user);
+        rpc_reply_empty(call);
+    } else {
+        queue_plan_free(reload->plan);
+        error_wrap(&reload->err, "the queues stay as they were");
+        reload->err.code = ERR_REFUSED;
+        log_warning("%s", reload->err.message);
+        rpc_fail(call, &reload->err);
+    }
+    rmd_end_event(rmd);
+}
+
+static int refresh_queues(struct rpc_call *call, struct error *err)
+{
+    struct rmd *rmd = call->context;
+    if (admit(rmd, call->caller, err) < 0)
+        return -1;
+    if (!rmd->settings->queues_file)
+        return error_set(err, ERR_REFUSED, "rmd was started without a queues-file");
+    struct queue_reload *reload = ARENA_NEW(call->arena, struct queue_reload);
+    *reload = (struct queue_reload){call, rmd->settings->queues_file};
+    workers_submit(rmd->workers, read_queues, adopt_queues, reload);
+    return 0;
+}
+
 static const struct rpc_method methods[] = {
     {"refreshAdminAcls", &pb__empty__descriptor, refresh_admin_acls},
+    {"refreshQueues", &pb__empty__descriptor, refresh_queues},
     {0},
 };
 

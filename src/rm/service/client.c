@@ -4,7 +4,7 @@
 #include "common/wire/protocols.h"
 #include "rm/service/services.h"
 
-int client_identify(const struct rpc_call *call, struct principal *ret, struct error *err)
+int client_identify(const struct rpc_call *call, struct identity *ret, struct error *err)
 {
     const struct rmd *rmd = call->context;
     return access_identify(&rmd->access, call->caller, ret, err);
@@ -14,15 +14,15 @@ struct application *client_application(const struct rpc_call *call, struct app_i
                                        struct error *err)
 {
     const struct rmd *rmd = call->context;
-    struct principal principal;
-    if (client_identify(call, &principal, err) < 0)
+    struct identity identity;
+    if (client_identify(call, &identity, err) < 0)
         return NULL;
 
     struct application *app = application_find(rmd->core, id);
     if (!app)
         error_set(err, ERR_NO_SUCH_APPLICATION, "%s is unknown", app_label(id).text);
-    else if (!principal_controls(principal, app->user))
-        error_set(err, ERR_DENIED, "%s is neither the owner of %s nor an admin", principal.user,
+    else if (!admission_controls(rmd->core, &identity, app))
+        error_set(err, ERR_DENIED, "%s is neither the owner of %s nor an admin", identity.user,
                   app_label(id).text);
     else
         return app;
@@ -97,8 +97,8 @@ static int get_addresses(struct rpc_call *call, UNUSED struct error *err)
 static int admit(void *context, const struct rpc_caller *caller, struct error *err)
 {
     const struct rmd *rmd = context;
-    struct principal principal;
-    return access_identify(&rmd->access, caller, &principal, err);
+    struct identity identity;
+    return access_identify(&rmd->access, caller, &identity, err);
 }
 
 static const struct rpc_method methods[] = {

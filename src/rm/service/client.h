@@ -1,6 +1,7 @@
 /* What the parts of the client protocol share. */
 #pragma once
 
+#include "rm/core/sched/admission.h"
 #include "rm/service/records.h"
 
 /* These fail unless the caller may read and change what they find. */
@@ -11,7 +12,7 @@ struct container *client_container(const struct rpc_call *call, struct container
 struct application *client_attempt(const struct rpc_call *call, struct attempt_id id,
                                    struct error *err);
 
-int client_identify(const struct rpc_call *call, struct principal *ret, struct error *err);
+int client_identify(const struct rpc_call *call, struct identity *ret, struct error *err);
 
 int get_new_application(struct rpc_call *call, struct error *err);
 int submit_application(struct rpc_call *call, struct error *err);

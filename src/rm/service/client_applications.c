@@ -15,8 +15,7 @@ int get_new_application(struct rpc_call *call, UNUSED struct error *err)
     struct rmd *rmd = call->context;
     Pb__GetNewApplicationResponse *response = PB_NEW(call->arena, get_new_application_response);
     response->application_id = app_id_to_pb(call->arena, application_new_id(rmd->core));
-    response->maximum_capability =
-        resources_to_pb(call->arena, scheduler_largest_container(rmd->core));
+    response->maximum_capability = resources_to_pb(call->arena, rmd->core->largest_container);
     return rpc_reply(call, &response->base);
 }
 
@@ -72,8 +71,8 @@ int submit_application(struct rpc_call *call, struct error *err)
     if (!context)
         return error_set(err, ERR_REFUSED, "the submission is empty");
 
-    struct principal principal;
-    if (client_identify(call, &principal, err) < 0 || check_texts(context, err) < 0 ||
+    struct identity identity;
+    if (client_identify(call, &identity, err) < 0 || check_texts(context, err) < 0 ||
         check_placement(context->node_label_expression, true, err) < 0)
         return -1;
 
@@ -82,7 +81,7 @@ int submit_application(struct rpc_call *call, struct error *err)
         .kind = context->unmanaged_am ? APP_UNMANAGED
                 : context->masterless ? APP_MASTERLESS
                                       : APP_MANAGED,
-        .user = principal.user,
+        .owner = identity,
         .name = context->application_name,
         .type = context->application_type,
         .queue = context->queue,
@@ -96,7 +95,7 @@ int submit_application(struct rpc_call *call, struct error *err)
 
     if (!application_submit(rmd->core, &submission, err))
         return -1;
-    log_info("%s submitted by %s: %s", app_label(submission.id).text, submission.user,
+    log_info("%s submitted by %s: %s", app_label(submission.id).text, identity.user,
              submission.name);
     return rpc_reply_empty(call);
 }
@@ -135,6 +134,13 @@ static bool passes(char *const *filter, size_t count, const char *text,
     return count == 0;
 }
 
+/* A filter gives a leaf's path, with or without "root.", or its own name. */
+static int compare_queue(const char *filter, const char *path)
+{
+    return !text_equal(filter, path) && !text_equal(filter, strchr(path, '.') + 1) &&
+           !text_equal(filter, strrchr(path, '.') + 1);
+}
+
 static bool passes_states(const Pb__GetApplicationsRequest *request, const struct application *app)
 {
     for (size_t i = 0; i < request->n_application_states; i++)
@@ -165,8 +171,7 @@ static bool is_selected(const Pb__GetApplicationsRequest *request, const struct 
            passes(request->application_types, request->n_application_types, app->type,
                   strcasecmp) &&
            passes(request->users, request->n_users, app->user, strcmp) &&
-           (passes(request->queues, request->n_queues, QUEUE_NAME, strcmp) ||
-            passes(request->queues, request->n_queues, "root." QUEUE_NAME, strcmp)) &&
+           passes(request->queues, request->n_queues, app->queue_path, compare_queue) &&
            (!request->name || text_equal(request->name, app->name));
 }
 
@@ -174,16 +179,17 @@ int get_applications(struct rpc_call *call, struct error *err)
 {
     const struct rmd *rmd = call->context;
     const Pb__GetApplicationsRequest *request = call->request;
-    struct principal principal;
-    if (client_identify(call, &principal, err) < 0)
+    struct identity identity;
+    if (client_identify(call, &identity, err) < 0)
         return -1;
-    if (request->scope == PB__APPLICATIONS_REQUEST_SCOPE__OWN)
-        principal.is_admin = false;
+    bool only_own = request->scope == PB__APPLICATIONS_REQUEST_SCOPE__OWN;
 
     Pb__GetApplicationsResponse *response = PB_NEW(call->arena, get_applications_response);
     int64_t room = request->has_limit ? request->limit : INT64_MAX;
     for (const struct application *app = rmd->core->apps; app && room > 0; app = app->hh.next) {
-        if (principal_controls(principal, app->user) && is_selected(request, app)) {
+        bool is_in_scope = only_own ? text_equal(identity.user, app->user)
+                                    : admission_controls(rmd->core, &identity, app);
+        if (is_in_scope && is_selected(request, app)) {
             PB_APPEND(call->arena, response, applications,
                       application_report(call->arena, rmd, app));
             room--;

@@ -10,16 +10,17 @@ int get_container_report(struct rpc_call *call, struct error *err)
     if (!container)
         return -1;
     Pb__GetContainerReportResponse *response = PB_NEW(call->arena, get_container_report_response);
-    response->container_report = container_report(call->arena, container);
+    response->container_report = container_report(call->arena, call->context, container);
     return rpc_reply(call, &response->base);
 }
 
-static void add_containers(struct arena *arena, Pb__GetContainersResponse *response,
+static void add_containers(const struct rpc_call *call, Pb__GetContainersResponse *response,
                            const struct application *app)
 {
     const struct container *container;
     TAILQ_FOREACH(container, &app->containers, app_link)
-        PB_APPEND(arena, response, containers, container_report(arena, container));
+        PB_APPEND(call->arena, response, containers,
+                  container_report(call->arena, call->context, container));
 }
 
 int get_containers(struct rpc_call *call, struct error *err)
@@ -30,20 +31,20 @@ int get_containers(struct rpc_call *call, struct error *err)
     if (!app)
         return -1;
     Pb__GetContainersResponse *response = PB_NEW(call->arena, get_containers_response);
-    add_containers(call->arena, response, app);
+    add_containers(call, response, app);
     return rpc_reply(call, &response->base);
 }
 
 int list_containers(struct rpc_call *call, struct error *err)
 {
     const struct rmd *rmd = call->context;
-    struct principal principal;
-    if (client_identify(call, &principal, err) < 0)
+    struct identity identity;
+    if (client_identify(call, &identity, err) < 0)
         return -1;
     Pb__GetContainersResponse *response = PB_NEW(call->arena, get_containers_response);
     for (const struct application *app = rmd->core->apps; app; app = app->hh.next)
-        if (principal_controls(principal, app->user))
-            add_containers(call->arena, response, app);
+        if (admission_controls(rmd->core, &identity, app))
+            add_containers(call, response, app);
     return rpc_reply(call, &response->base);
 }
 
@@ -126,7 +127,7 @@ static bool answer_once_resized(struct rpc_call *call, void *serial, bool must_a
     response->change = resize->serial;
     response->enforced = resize->stage == RESIZE_DONE;
     response->previous = resources_to_pb(call->arena, resize->previous);
-    response->container = container_report(call->arena, resize->container);
+    response->container = container_report(call->arena, call->context, resize->container);
     rpc_reply(call, &response->base);
     return true;
 }

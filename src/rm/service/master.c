@@ -5,6 +5,7 @@
 #include "common/wire/protocols.h"
 #include "common/wire/token.h"
 #include "proto/master.pb-c.h"
+#include "rm/core/sched/scheduler.h"
 #include "rm/service/records.h"
 #include "rm/service/services.h"
 
@@ -34,17 +35,18 @@ static int register_application_master(struct rpc_call *call, struct error *err)
 {
     struct rmd *rmd = call->context;
     const Pb__RegisterApplicationMasterRequest *request = call->request;
+    struct attempt_id attempt = calling_attempt(call);
     if (check_name("the host", request->host, err) < 0 ||
         check_name("the tracking URL", request->tracking_url, err) < 0 ||
-        master_register(rmd->core, calling_attempt(call), request->host, request->rpc_port,
-                        request->tracking_url, err) < 0)
+        master_register(rmd->core, attempt, request->host, request->rpc_port, request->tracking_url,
+                        err) < 0)
         return -1;
 
     struct arena *arena = call->arena;
     Pb__RegisterApplicationMasterResponse *response =
         PB_NEW(arena, register_application_master_response);
-    response->maximum_capability = resources_to_pb(arena, scheduler_largest_container(rmd->core));
-    response->queue = "root." QUEUE_NAME;
+    response->maximum_capability = resources_to_pb(arena, rmd->core->largest_container);
+    response->queue = application_find(rmd->core, attempt.app)->queue_path;
     PB_APPEND(arena, response, scheduler_resource_types, PB__SCHEDULER_RESOURCE_TYPES__MEMORY);
     PB_APPEND(arena, response, scheduler_resource_types, PB__SCHEDULER_RESOURCE_TYPES__CPU);
     return rpc_reply(call, &response->base);
@@ -201,7 +203,7 @@ static struct bytes pack_news(struct rpc_call *call, const struct application *a
     Pb__AllocateResponse *response = PB_NEW(arena, allocate_response);
     PB_SET(response, response_id, next_response_id(app->session.response_id));
     PB_SET(response, num_cluster_nodes, core->node_counts[NODE_RUNNING]);
-    response->limit = resources_to_pb(arena, resources_excess(core->capacity, core->charged));
+    response->limit = resources_to_pb(arena, scheduler_headroom(core, app));
 
     const struct container *container;
     TAILQ_FOREACH(container, &app->mailbox.containers, news_link)

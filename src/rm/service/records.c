@@ -106,9 +106,10 @@ static Pb__ApplicationResourceUsageReport *usage_report(struct arena *arena,
 {
     Pb__ApplicationResourceUsageReport *usage = PB_NEW(arena, application_resource_usage_report);
     PB_SET(usage, num_used_containers, app->container_count);
-    usage->used_resources = resources_to_pb(arena, app->charged);
-    usage->reserved_resources = resources_to_pb(arena, app->reserved);
-    usage->needed_resources = resources_to_pb(arena, resources_add(app->charged, app->reserved));
+    PB_SET(usage, num_reserved_containers, app->claim_count);
+    usage->used_resources = resources_to_pb(arena, app->group.charged);
+    usage->reserved_resources = resources_to_pb(arena, app->group.reserved);
+    usage->needed_resources = resources_to_pb(arena, group_used(&app->group));
     return usage;
 }
 
@@ -123,7 +124,7 @@ Pb__ApplicationReport *application_report(struct arena *arena, const struct rmd 
     report->application_type = (char *)app->type;
     report->application_tags = (char **)app->tags.items;
     report->n_application_tags = app->tags.count;
-    report->queue = "root." QUEUE_NAME;
+    report->queue = app->queue_path;
     report->priority = priority_to_pb(arena, app->priority);
     PB_SET(report, unmanaged_application, app->kind == APP_UNMANAGED);
 
@@ -166,7 +167,8 @@ static char *http_address(struct arena *arena, const struct node *node)
     return arena_strdup(arena, address_label(&address).text);
 }
 
-Pb__ContainerReport *container_report(struct arena *arena, const struct container *container)
+Pb__ContainerReport *container_report(struct arena *arena, const struct rmd *rmd,
+                                      const struct container *container)
 {
     Pb__ContainerReport *report = PB_NEW(arena, container_report);
     report->container_id = container_id_to_pb(arena, container->id);
@@ -182,7 +184,7 @@ Pb__ContainerReport *container_report(struct arena *arena, const struct containe
     if (resize_is_open(container))
         report->target = resources_to_pb(arena, container->resize->request.target);
     report->diagnostics_info =
-        (char *)(container->stop_reason ?: explain_container(arena, container) ?: "");
+        (char *)(container->stop_reason ?: explain_container(arena, rmd->core, container) ?: "");
     return report;
 }
 
@@ -191,7 +193,7 @@ Pb__NodeReport *node_report(struct arena *arena, const struct node *node)
     Pb__NodeReport *report = PB_NEW(arena, node_report);
     report->node_id = address_to_pb(arena, &node->address);
     report->http_address = http_address(arena, node);
-    report->rack_name = "/default-rack";
+    report->rack_name = node->rack;
     report->capability = resources_to_pb(arena, node->capacity);
     report->used = resources_to_pb(arena, node->charged);
     PB_SET(report, num_containers, node->container_count);

@@ -27,7 +27,8 @@ Pb__ApplicationReport *application_report(struct arena *arena, const struct rmd 
                                           const struct application *app);
 Pb__ApplicationAttemptReport *attempt_report(struct arena *arena, const struct rmd *rmd,
                                              const struct application *app);
-Pb__ContainerReport *container_report(struct arena *arena, const struct container *container);
+Pb__ContainerReport *container_report(struct arena *arena, const struct rmd *rmd,
+                                      const struct container *container);
 Pb__NodeReport *node_report(struct arena *arena, const struct node *node);
 
 Pb__YarnApplicationState application_state(const struct application *app);

@@ -34,9 +34,11 @@ static int register_node_manager(struct rpc_call *call, struct error *err)
     struct node_registration registration = {
         .http_port = request->http_port,
         .capacity = resources_from_pb(request->resource),
+        .rack = request->rack,
         .enforcement = request->enforcement,
     };
     if (address_from_pb(request->node_id, &registration.address, err) < 0 ||
+        check_name("the rack", request->rack, err) < 0 ||
         check_name("the enforcement mode", request->enforcement, err) < 0)
         return -1;
     struct node *node = node_find(rmd->core, &registration.address);
