@@ -58,6 +58,20 @@ static struct application *add_application(struct rm *rm, const struct submissio
     return app;
 }
 
+static void ask_for_master(struct rm *rm, struct application *app,
+                           const struct submission *submission, struct resources size)
+{
+    size_t count = 1 + submission->master_place_count;
+    AUTO_FREE struct ask_change *changes = xcalloc(count, sizeof(*changes));
+    changes[0] = (struct ask_change){{0, -1}, size, 1};
+    for (size_t i = 1; i < count; i++) {
+        changes[i] = changes[0];
+        changes[i].place = submission->master_places[i - 1].place;
+        changes[i].is_strict = submission->master_places[i - 1].is_strict;
+    }
+    asks_change(rm, app, changes, count);
+}
+
 struct application *application_submit(struct rm *rm, const struct submission *submission,
                                        struct error *err)
 {
@@ -82,7 +96,7 @@ struct application *application_submit(struct rm *rm, const struct submission *s
     if (app->kind == APP_UNMANAGED)
         timeout_start(&rm->silent_masters, &app->silence, rm->now);
     else
-        asks_change(rm, app, &(struct ask_change){{0, -1}, master_size, 1}, 1);
+        ask_for_master(rm, app, submission, master_size);
     return app;
 }
 

@@ -36,6 +36,8 @@ struct submission {
     struct text_list tags;
     int32_t priority;
     struct resources master_size;
+    struct ask_change *master_places; /* of these, only `place` and `is_strict` count */
+    size_t master_place_count;
     struct bytes launch; /* of the master; opaque to the core */
 };
 
@@ -94,7 +96,7 @@ struct application {
     struct ask *asks;
     struct shunned *blacklist;
     TAILQ_HEAD(container_list, container) containers; /* oldest first */
-    int64_t container_count, claim_count, last_container_number;
+    int64_t container_count, claim_count, wish_count, last_container_number;
     struct visit *visits;
 
     TAILQ_ENTRY(application) queue_link, history_link;

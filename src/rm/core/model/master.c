@@ -6,6 +6,12 @@
 #include "rm/core/resize/resize.h"
 #include "rm/core/sched/scheduler.h"
 
+/* Bounds on what one application can make rmd keep. */
+enum {
+    ASKS_AND_WISHES_MAX = 500000,
+    BLACKLIST_MAX = 200000
+};
+
 struct application *master_find(const struct rm *rm, struct attempt_id attempt, struct error *err)
 {
     struct application *app = application_find(rm, attempt.app);
@@ -76,6 +82,24 @@ static int check_request(const struct rm *rm, struct attempt_id attempt,
     return 0;
 }
 
+/* Every entry that wants something is taken for a new one. */
+static int check_bounds(const struct application *app, const struct allocate_request *request,
+                        struct error *err)
+{
+    int64_t entries = HASH_COUNT(app->asks) + app->wish_count;
+    for (size_t i = 0; i < request->ask_count; i++)
+        entries += request->asks[i].count > 0;
+    if (entries > ASKS_AND_WISHES_MAX)
+        return error_set(
+            err, ERR_INVALID_RESOURCE_REQUEST,
+            "an application has at most %d resource requests, those for hosts and racks included",
+            ASKS_AND_WISHES_MAX);
+    if (HASH_COUNT(app->blacklist) + request->blacklist_additions.count > BLACKLIST_MAX)
+        return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "a blacklist has at most %d names",
+                         BLACKLIST_MAX);
+    return 0;
+}
+
 static void apply_request(struct rm *rm, struct application *app,
                           const struct allocate_request *request)
 {
@@ -109,7 +133,7 @@ enum allocate_result master_allocate(struct rm *rm, struct attempt_id attempt,
                          "expect responseId to be %d, but get %d",
                          attempt_label(attempt).text, session->response_id, request->response_id);
 
-    if (check_request(rm, attempt, request, err) < 0)
+    if (check_bounds(app, request, err) < 0 || check_request(rm, attempt, request, err) < 0)
         return ALLOCATE_FAILED;
     apply_request(rm, app, request);
     return ALLOCATE_ACCEPTED;

@@ -136,6 +136,7 @@ static void drop_wish(struct rm *rm, struct ask *ask, struct wish *wish)
     watch(ask, wish, false);
     TAILQ_REMOVE(&ask->wish_lists[place_level_of(wish->place->name)], wish, link);
     HASH_DEL(ask->wishes, wish);
+    ask->app->wish_count--;
     place_release(rm, wish->place);
     free(wish);
 }
@@ -155,6 +156,7 @@ void locality_set_wish(struct rm *rm, struct ask *ask, const struct ask_change *
         wish = NEW(struct wish);
         wish->place = place_get(rm, change->place);
         HASH_ADD_PTR(ask->wishes, place, wish);
+        ask->app->wish_count++;
         TAILQ_INSERT_TAIL(&ask->wish_lists[level], wish, link);
     }
     wish->count = change->count;
