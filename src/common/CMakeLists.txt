@@ -9,7 +9,8 @@ add_library(loop STATIC loop/clock.c loop/daemon.c loop/workers.c)
 target_link_libraries(loop PUBLIC base PkgConfig::event Threads::Threads)
 
 add_library(wire STATIC
-    wire/convert.c wire/credentials.c wire/exception.c wire/key.c wire/message.c wire/token.c)
+    wire/convert.c wire/credentials.c wire/exception.c wire/key.c wire/message.c wire/sizes.c
+    wire/token.c)
 target_link_libraries(wire PUBLIC base proto PRIVATE PkgConfig::crypto)
 
 add_subdirectory(rpc)

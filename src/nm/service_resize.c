@@ -31,10 +31,14 @@ static int begin(struct batch *batch, struct app_id caller, const struct item *i
 {
     struct nm *core = ((struct nmd *)batch->call->context)->core;
     if (item->decrease) {
-        if (service_check_owner(caller, item->id, err) < 0)
+        const Pb__Resource *target = item->decrease->target;
+        if (service_check_owner(caller, item->id, err) < 0 ||
+            resources_check_pb(target, resource_names, err) < 0)
             return -1;
+        const struct nm_container *container = nm_find(core, item->id);
+        struct resources present = container ? container->size : NO_RESOURCES;
         return nm_decrease(core, item->id, item->decrease->version,
-                           resources_from_pb(item->decrease->target), batch, err);
+                           target_from_pb(target, resource_names, present), batch, err);
     }
 
     struct grant grant;

@@ -17,5 +17,5 @@ target_link_libraries(rm_queue_file PUBLIC rm_core)
 add_executable(rmd
     main.c rmd.c settings.c
     service/admin.c service/client.c service/client_applications.c service/client_containers.c
-    service/master.c service/records.c service/tracker.c)
+    service/client_queues.c service/master.c service/records.c service/tracker.c)
 target_link_libraries(rmd PRIVATE rm_core rm_access rm_queue_file)

@@ -19,11 +19,6 @@ struct container_id container_id_from_pb(const Pb__ContainerId *id)
     return (struct container_id){attempt_id_from_pb(id->app_attempt_id), id->id};
 }
 
-struct resources resources_from_pb(const Pb__Resource *resource)
-{
-    return resource ? (struct resources){resource->memory, resource->virtual_cores} : NO_RESOURCES;
-}
-
 struct node_metrics node_metrics_from_pb(const Pb__NodeMetrics *metrics)
 {
     if (!metrics)
@@ -70,14 +65,6 @@ Pb__ContainerId *container_id_to_pb(struct arena *arena, struct container_id id)
     Pb__ContainerId *record = PB_NEW(arena, container_id);
     record->app_attempt_id = attempt_id_to_pb(arena, id.attempt);
     PB_SET(record, id, id.number);
-    return record;
-}
-
-Pb__Resource *resources_to_pb(struct arena *arena, struct resources size)
-{
-    Pb__Resource *record = PB_NEW(arena, resource);
-    PB_SET(record, memory, size.memory_mb);
-    PB_SET(record, virtual_cores, MIN(size.vcores, INT32_MAX));
     return record;
 }
 

@@ -5,12 +5,12 @@
 #include "common/base/container.h"
 #include "common/base/ids.h"
 #include "common/wire/message.h"
+#include "common/wire/sizes.h"
 #include "proto/elastane.pb-c.h"
 
 struct app_id app_id_from_pb(const Pb__ApplicationId *id);
 struct attempt_id attempt_id_from_pb(const Pb__ApplicationAttemptId *id);
 struct container_id container_id_from_pb(const Pb__ContainerId *id);
-struct resources resources_from_pb(const Pb__Resource *resource);
 struct node_metrics node_metrics_from_pb(const Pb__NodeMetrics *metrics);
 int signal_from_pb(Pb__SignalContainerCommand command, enum container_signal *ret,
                    struct error *err);
@@ -19,7 +19,6 @@ int address_from_pb(const Pb__NodeId *id, struct address *ret, struct error *err
 Pb__ApplicationId *app_id_to_pb(struct arena *arena, struct app_id id);
 Pb__ApplicationAttemptId *attempt_id_to_pb(struct arena *arena, struct attempt_id id);
 Pb__ContainerId *container_id_to_pb(struct arena *arena, struct container_id id);
-Pb__Resource *resources_to_pb(struct arena *arena, struct resources size);
 Pb__NodeId *address_to_pb(struct arena *arena, const struct address *address);
 Pb__NodeMetrics *node_metrics_to_pb(struct arena *arena, const struct node_metrics *metrics);
 Pb__Priority *priority_to_pb(struct arena *arena, int32_t priority);

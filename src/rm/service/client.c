@@ -85,6 +85,15 @@ static int get_cluster_metrics(struct rpc_call *call, UNUSED struct error *err)
     return rpc_reply(call, &response->base);
 }
 
+static int get_resource_types(struct rpc_call *call, UNUSED struct error *err)
+{
+    Pb__GetAllResourceTypeInfoResponse *response =
+        PB_NEW(call->arena, get_all_resource_type_info_response);
+    response->resource_type_info =
+        resource_types_to_pb(call->arena, &response->n_resource_type_info);
+    return rpc_reply(call, &response->base);
+}
+
 static int get_addresses(struct rpc_call *call, UNUSED struct error *err)
 {
     const struct rmd *rmd = call->context;
@@ -117,6 +126,13 @@ static const struct rpc_method methods[] = {
     {"signalToContainer", &pb__signal_container_request__descriptor, signal_to_container},
     {"getClusterNodes", &pb__get_cluster_nodes_request__descriptor, get_cluster_nodes},
     {"getClusterMetrics", &pb__empty__descriptor, get_cluster_metrics},
+    {"getResourceTypeInfo", &pb__empty__descriptor, get_resource_types},
+    {"getQueueInfo", &pb__get_queue_info_request__descriptor, get_queue_info},
+    {"getQueueUserAcls", &pb__empty__descriptor, get_queue_user_acls},
+    {"moveApplicationAcrossQueues", &pb__move_application_across_queues_request__descriptor,
+     move_application},
+    {"updateApplicationPriority", &pb__update_application_priority_request__descriptor,
+     update_application_priority},
 
     {"getAddresses", &pb__empty__descriptor, get_addresses},
     {"watchApplication", &pb__watch_application_request__descriptor, watch_application},

@@ -23,6 +23,11 @@ int get_application_attempts(struct rpc_call *call, struct error *err);
 int force_kill_application(struct rpc_call *call, struct error *err);
 int watch_application(struct rpc_call *call, struct error *err);
 
+int get_queue_info(struct rpc_call *call, struct error *err);
+int get_queue_user_acls(struct rpc_call *call, struct error *err);
+int move_application(struct rpc_call *call, struct error *err);
+int update_application_priority(struct rpc_call *call, struct error *err);
+
 int get_container_report(struct rpc_call *call, struct error *err);
 int get_containers(struct rpc_call *call, struct error *err);
 int list_containers(struct rpc_call *call, struct error *err);

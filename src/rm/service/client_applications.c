@@ -7,6 +7,7 @@
 
 enum {
     TAGS_MAX = 64,
+    MASTER_ASKS_MAX = 1024,
     LAUNCH_BYTES_MAX = 4 << 20
 };
 
@@ -26,24 +27,35 @@ static int check_texts(const Pb__ApplicationSubmissionContext *context, struct e
     for (size_t i = 0; i < context->n_application_tags; i++)
         if (check_name("a tag", context->application_tags[i], err) < 0)
             return -1;
-    if (check_name("the application's name", context->application_name, err) < 0)
+    if (check_name("the application's name", context->application_name, err) < 0 ||
+        check_name("the queue", context->queue, err) < 0)
         return -1;
     return check_name("the application's type", context->application_type, err);
 }
 
-static int read_master_size(const Pb__ApplicationSubmissionContext *context, struct resources *ret,
-                            struct error *err)
+/* The master's asks say where it may run, and the one for anywhere has its size. */
+static int read_master_asks(struct arena *arena, const Pb__ApplicationSubmissionContext *context,
+                            struct submission *submission, struct error *err)
 {
+    size_t count = context->n_am_container_resource_request;
+    if (count > MASTER_ASKS_MAX)
+        return error_set(err, ERR_REFUSED, "a master has at most %d resource requests",
+                         MASTER_ASKS_MAX);
+
     const Pb__Resource *size = context->resource;
-    for (size_t i = 0; i < context->n_am_container_resource_request; i++) {
+    submission->master_places = ARENA_ARRAY(arena, struct ask_change, count);
+    submission->master_place_count = count;
+    for (size_t i = 0; i < count; i++) {
         const Pb__ResourceRequest *ask = context->am_container_resource_request[i];
-        if (!ask->resource_name || !text_equal(ask->resource_name, "*"))
-            continue;
-        if (check_placement(ask->node_label_expression, ask->relax_locality, err) < 0)
+        if (check_place(ask->resource_name, err) < 0 ||
+            check_node_label(ask->node_label_expression, err) < 0)
             return -1;
-        size = ask->capability;
+        submission->master_places[i] =
+            (struct ask_change){.place = ask->resource_name, .is_strict = !ask->relax_locality};
+        if (text_equal(ask->resource_name, ANYWHERE))
+            size = ask->capability;
     }
-    return size_from_pb(size, ret, err);
+    return size_from_pb(size, &submission->master_size, err);
 }
 
 /* Whatever would stop the master from starting is better said now. */
@@ -73,7 +85,7 @@ int submit_application(struct rpc_call *call, struct error *err)
 
     struct identity identity;
     if (client_identify(call, &identity, err) < 0 || check_texts(context, err) < 0 ||
-        check_placement(context->node_label_expression, true, err) < 0)
+        check_node_label(context->node_label_expression, err) < 0)
         return -1;
 
     struct submission submission = {
@@ -89,14 +101,15 @@ int submit_application(struct rpc_call *call, struct error *err)
         .priority = context->priority ? context->priority->priority : 0,
     };
     if (submission.kind != APP_UNMANAGED &&
-        (read_master_size(context, &submission.master_size, err) < 0 ||
+        (read_master_asks(call->arena, context, &submission, err) < 0 ||
          read_launch(call->arena, context->am_container_spec, &submission.launch, err) < 0))
         return -1;
 
-    if (!application_submit(rmd->core, &submission, err))
+    const struct application *app = application_submit(rmd->core, &submission, err);
+    if (!app)
         return -1;
-    log_info("%s submitted by %s: %s", app_label(submission.id).text, identity.user,
-             submission.name);
+    log_info("%s submitted by %s to %s: %s", app_label(app->id).text, app->user, app->queue_path,
+             app->name);
     return rpc_reply_empty(call);
 }
 

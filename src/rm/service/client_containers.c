@@ -132,6 +132,18 @@ static bool answer_once_resized(struct rpc_call *call, void *serial, bool must_a
     return true;
 }
 
+static int read_target(const Pb__ResizeContainerRequest *request, struct resources present,
+                       struct resources *ret, struct error *err)
+{
+    Pb__Resource target = PB__RESOURCE__INIT;
+    PB_SET(&target, memory, request->has_memory_mb ? request->memory_mb : present.memory_mb);
+    PB_SET(&target, virtual_cores, request->has_vcores ? request->vcores : present.vcores);
+    target.resource_value_map = request->named;
+    target.n_resource_value_map = request->n_named;
+    *ret = target_from_pb(&target, resource_names, present);
+    return resources_check_pb(&target, resource_names, err);
+}
+
 int resize_container(struct rpc_call *call, struct error *err)
 {
     struct rmd *rmd = call->context;
@@ -143,11 +155,9 @@ int resize_container(struct rpc_call *call, struct error *err)
 
     int64_t serial = request->change;
     if (!request->has_change) {
-        struct resources target = {
-            request->has_memory_mb ? request->memory_mb : container->size.memory_mb,
-            request->has_vcores ? request->vcores : container->size.vcores,
-        };
-        if (resize_for_owner(rmd->core, container, target, err) < 0)
+        struct resources target;
+        if (read_target(request, container->size, &target, err) < 0 ||
+            resize_for_owner(rmd->core, container, target, err) < 0)
             return -1;
         serial = container->resize->serial;
         rm_schedule(rmd->core);

@@ -48,7 +48,9 @@ static int register_application_master(struct rpc_call *call, struct error *err)
     response->maximum_capability = resources_to_pb(arena, rmd->core->largest_container);
     response->queue = application_find(rmd->core, attempt.app)->queue_path;
     PB_APPEND(arena, response, scheduler_resource_types, PB__SCHEDULER_RESOURCE_TYPES__MEMORY);
-    PB_APPEND(arena, response, scheduler_resource_types, PB__SCHEDULER_RESOURCE_TYPES__CPU);
+    if (rmd->core->policy.calculator == CALCULATOR_DOMINANT)
+        PB_APPEND(arena, response, scheduler_resource_types, PB__SCHEDULER_RESOURCE_TYPES__CPU);
+    response->resource_types = resource_types_to_pb(arena, &response->n_resource_types);
     return rpc_reply(call, &response->base);
 }
 
@@ -75,25 +77,33 @@ static int read_asks(struct arena *arena, const Pb__AllocateRequest *wire,
                      struct allocate_request *request, struct error *err)
 {
     request->asks = ARENA_ARRAY(arena, struct ask_change, wire->n_ask);
-    for (size_t i = 0; i < wire->n_ask; i++) {
-        /* Entries for hosts and racks are only preferences; the one for "*" holds the total. */
-        const Pb__ResourceRequest *ask = wire->ask[i];
-        if (!ask->resource_name || !text_equal(ask->resource_name, "*"))
-            continue;
-
-        struct ask_change *change = &request->asks[request->ask_count++];
-        change->key = (struct ask_key){ask->priority ? ask->priority->priority : 0,
-                                       ask->allocation_request_id};
-        change->count = ask->num_containers;
-        if (change->count > 0 &&
-            (check_placement(ask->node_label_expression, ask->relax_locality, err) < 0 ||
-             size_from_pb(ask->capability, &change->size, err) < 0))
+    request->ask_count = wire->n_ask;
+    for (size_t i = 0; i < wire->n_ask; i++)
+        if (ask_from_pb(wire->ask[i], &request->asks[i], err) < 0)
             return -1;
-    }
     return 0;
 }
 
-static struct resize_request read_resize(const Pb__UpdateContainerRequest *update)
+static int read_blacklist(const Pb__ResourceBlacklistRequest *wire,
+                          struct allocate_request *request, struct error *err)
+{
+    if (!wire)
+        return 0;
+    struct text_list additions = {(const char **)wire->blacklist_additions,
+                                  wire->n_blacklist_additions};
+    for (size_t i = 0; i < additions.count; i++)
+        if (check_place(additions.items[i], err) < 0)
+            return -1;
+    if (text_list_contains(additions, ANYWHERE))
+        return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "a blacklist cannot hold " ANYWHERE);
+    request->blacklist_additions = additions;
+    request->blacklist_removals =
+        (struct text_list){(const char **)wire->blacklist_removals, wire->n_blacklist_removals};
+    return 0;
+}
+
+static struct resize_request read_resize(const struct rm *core,
+                                         const Pb__UpdateContainerRequest *update)
 {
     struct resize_request resize = {
         .container = container_id_from_pb(update->container_id),
@@ -101,14 +111,18 @@ static struct resize_request read_resize(const Pb__UpdateContainerRequest *updat
         .kind = (enum resize_kind)update->update_type,
         .either_way = update->either_way,
     };
+    const struct container *container = container_find(core, resize.container);
     /* A size that cannot be read is out of range, which fails this change and not the call. */
     if (size_from_pb(update->capability, &resize.target, &(struct error){0}) < 0)
         resize.target = (struct resources){-1, -1};
+    else if (container)
+        resize.target = target_from_pb(update->capability, resource_names, container->size);
     return resize;
 }
 
-static int read_allocate(struct arena *arena, const Pb__AllocateRequest *wire,
-                         struct allocate_request *ret, struct error *err)
+static int read_allocate(struct arena *arena, const struct rm *core,
+                         const Pb__AllocateRequest *wire, struct allocate_request *ret,
+                         struct error *err)
 {
     if (wire->n_scheduling_requests)
         return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
@@ -125,8 +139,9 @@ static int read_allocate(struct arena *arena, const Pb__AllocateRequest *wire,
     for (size_t i = 0; i < wire->n_release; i++)
         ret->releases[i] = container_id_from_pb(wire->release[i]);
     for (size_t i = 0; i < wire->n_update_requests; i++)
-        ret->resizes[i] = read_resize(wire->update_requests[i]);
-    if (check_name("the tracking URL", wire->tracking_url, err) < 0)
+        ret->resizes[i] = read_resize(core, wire->update_requests[i]);
+    if (check_name("the tracking URL", wire->tracking_url, err) < 0 ||
+        read_blacklist(wire->blacklist_request, ret, err) < 0)
         return -1;
     return read_asks(arena, wire, ret, err);
 }
@@ -196,6 +211,38 @@ static void add_container(struct rpc_call *call, Pb__AllocateResponse *response,
     PB_APPEND(arena, response, updated_containers, update);
 }
 
+static Pb__PreemptionResourceRequest *owed_to_pb(struct arena *arena,
+                                                 const struct container *container)
+{
+    Pb__ResourceRequest *request = PB_NEW(arena, resource_request);
+    request->priority = priority_to_pb(arena, (int32_t)container->ask.priority);
+    request->resource_name = container->node->address.host;
+    request->capability = resources_to_pb(arena, container->owed);
+    PB_SET(request, num_containers, 1);
+    PB_SET(request, allocation_request_id, container->ask.request_id);
+
+    Pb__PreemptionResourceRequest *owed = PB_NEW(arena, preemption_resource_request);
+    owed->resource = request;
+    return owed;
+}
+
+/* The contract is negotiable: a master may shrink, or release other containers on that host. */
+static Pb__PreemptionMessage *preemption_message(struct arena *arena, const struct mailbox *mailbox)
+{
+    if (TAILQ_EMPTY(&mailbox->warnings))
+        return NULL;
+    Pb__PreemptionMessage *message = PB_NEW(arena, preemption_message);
+    message->contract = PB_NEW(arena, preemption_contract);
+    const struct container *container;
+    TAILQ_FOREACH(container, &mailbox->warnings, warning_link) {
+        Pb__PreemptionContainer *victim = PB_NEW(arena, preemption_container);
+        victim->id = container_id_to_pb(arena, container->id);
+        PB_APPEND(arena, message->contract, container, victim);
+        PB_APPEND(arena, message->contract, resource, owed_to_pb(arena, container));
+    }
+    return message;
+}
+
 static struct bytes pack_news(struct rpc_call *call, const struct application *app)
 {
     const struct rm *core = ((const struct rmd *)call->context)->core;
@@ -204,6 +251,8 @@ static struct bytes pack_news(struct rpc_call *call, const struct application *a
     PB_SET(response, response_id, next_response_id(app->session.response_id));
     PB_SET(response, num_cluster_nodes, core->node_counts[NODE_RUNNING]);
     response->limit = resources_to_pb(arena, scheduler_headroom(core, app));
+    response->application_priority = priority_to_pb(arena, app->priority);
+    response->preempt = preemption_message(arena, &app->mailbox);
 
     const struct container *container;
     TAILQ_FOREACH(container, &app->mailbox.containers, news_link)
@@ -243,7 +292,7 @@ static int allocate(struct rpc_call *call, struct error *err)
     waitlist_flush(rmd->allocates, attempt.app.number);
 
     struct allocate_request request;
-    if (read_allocate(call->arena, wire, &request, err) < 0)
+    if (read_allocate(call->arena, rmd->core, wire, &request, err) < 0)
         return -1;
     enum allocate_result result = master_allocate(rmd->core, attempt, &request, err);
     if (result == ALLOCATE_FAILED)

@@ -22,25 +22,39 @@ int size_from_pb(const Pb__Resource *resource, struct resources *ret, struct err
 {
     if (!resource)
         return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "the request gives no size");
-    for (size_t i = 0; i < resource->n_resource_value_map; i++) {
-        const Pb__ResourceInformation *amount = resource->resource_value_map[i];
-        if (amount->value && !text_equal(amount->key, "memory-mb") &&
-            !text_equal(amount->key, "vcores"))
-            return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
-                             "this cluster has no resource named \"%s\"", amount->key);
-    }
     *ret = resources_from_pb(resource);
-    return 0;
+    return resources_check_pb(resource, resource_names, err);
 }
 
-int check_placement(const char *node_label, bool may_go_anywhere, struct error *err)
+int check_node_label(const char *node_label, struct error *err)
 {
     if (node_label && *node_label)
         return error_set(err, ERR_INVALID_RESOURCE_REQUEST, "no node has the label \"%s\"",
                          node_label);
-    if (!may_go_anywhere)
+    return 0;
+}
+
+int check_place(const char *name, struct error *err)
+{
+    if (!name || !*name || strlen(name) >= HOST_NAME_SIZE)
         return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
-                         "Elastane does not serve requests that cannot relax their locality");
+                         "the name of a host or a rack has 1 to %d bytes", HOST_NAME_SIZE - 1);
+    return 0;
+}
+
+int ask_from_pb(const Pb__ResourceRequest *ask, struct ask_change *ret, struct error *err)
+{
+    *ret = (struct ask_change){
+        .key = {ask->priority ? ask->priority->priority : 0, ask->allocation_request_id},
+        .count = ask->num_containers,
+        .place = ask->resource_name,
+        .is_strict = !ask->relax_locality,
+    };
+    if (check_place(ret->place, err) < 0)
+        return -1;
+    if (ret->count > 0 && (check_node_label(ask->node_label_expression, err) < 0 ||
+                           size_from_pb(ask->capability, &ret->size, err) < 0))
+        return -1;
     return 0;
 }
 
@@ -196,6 +210,7 @@ Pb__NodeReport *node_report(struct arena *arena, const struct node *node)
     report->rack_name = node->rack;
     report->capability = resources_to_pb(arena, node->capacity);
     report->used = resources_to_pb(arena, node->charged);
+    report->reserved = resources_to_pb(arena, node->reserved);
     PB_SET(report, num_containers, node->container_count);
     PB_SET(report, node_state, node_state(node));
     report->health_report = "";

@@ -21,7 +21,9 @@ const char *clip_diagnostics(struct arena *arena, const char *text);
 
 /* Refuse what the scheduler cannot honour, rather than grant something else. */
 int size_from_pb(const Pb__Resource *resource, struct resources *ret, struct error *err);
-int check_placement(const char *node_label, bool may_go_anywhere, struct error *err);
+int check_node_label(const char *node_label, struct error *err);
+int check_place(const char *name, struct error *err);
+int ask_from_pb(const Pb__ResourceRequest *ask, struct ask_change *ret, struct error *err);
 
 Pb__ApplicationReport *application_report(struct arena *arena, const struct rmd *rmd,
                                           const struct application *app);

@@ -38,7 +38,8 @@ static int register_node_manager(struct rpc_call *call, struct error *err)
         .enforcement = request->enforcement,
     };
     if (address_from_pb(request->node_id, &registration.address, err) < 0 ||
-        check_name("the rack", request->rack, err) < 0 ||
+        resources_check_pb(request->resource, resource_names, err) < 0 ||
+        check_place(request->rack ?: DEFAULT_RACK, err) < 0 ||
         check_name("the enforcement mode", request->enforcement, err) < 0)
         return -1;
     struct node *node = node_find(rmd->core, &registration.address);
