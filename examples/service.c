@@ -59,6 +59,17 @@ static void start_worker(const struct elastane_event *grant)
     workers[worker_count++] = grant->container;
 }
 
+/* Another queue needs its room back, and a worker that shrinks is not killed. */
+static void give_back(const struct elastane_event *warning)
+{
+    struct elastane_size size = {.memory_mb =
+                                     warning->size.memory_mb - warning->give_back.memory_mb};
+    printf("  %s: asked to give back %" PRId64 " MB\n", warning->container.text,
+           warning->give_back.memory_mb);
+    if (size.memory_mb > 0)
+        check(elastane_master_resize(master, warning->container.text, size));
+}
+
 /* Handles events until each worker has had one, and then until things are quiet. */
 static void serve(void)
 {
@@ -80,6 +91,10 @@ static void serve(void)
             break;
         case ELASTANE_EVENT_RESIZE_REFUSED:
             printf("  %s: not resized: %s\n", event.container.text, event.reason);
+            break;
+        case ELASTANE_EVENT_PREEMPTION:
+            give_back(&event);
+            awaited++; /* it answers nothing that was asked */
             break;
         case ELASTANE_EVENT_ENDED:
             warnx("%s ended with status %d: %s", event.container.text, event.exit_status,

@@ -5,7 +5,8 @@ add_library(cli-local STATIC
     local/directory.c local/keeper.c local/local.c local/process.c local/settings_file.c)
 target_link_libraries(cli-local PUBLIC cli PRIVATE loop wire)
 
-add_executable(elastane elastane.c kill.c nodes.c ps.c resize.c run.c)
+add_executable(elastane elastane.c kill.c move.c nodes.c priority.c ps.c queues.c resize.c run.c
+                        why.c)
 target_link_libraries(elastane PRIVATE cli-local)
 
 add_executable(rmadmin rmadmin.c refresh_admin_acls.c refresh_queues.c)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/arena.h"
+#include "common/base/resources.h"
 #include "common/base/units.h"
 
 enum {
@@ -68,6 +69,54 @@ int64_t count_option(const struct argp_state *state, const char *option, const c
     if (parse_integer(text, 1, most, &count, &err) < 0)
         argp_error(state, "%s: %s", option, text_defuse(err.message));
     return count;
+}
+
+int32_t priority_option(const struct argp_state *state, const char *option, const char *text)
+{
+    struct error err;
+    int64_t priority = 0;
+    if (parse_integer(text, INT32_MIN, INT32_MAX, &priority, &err) < 0)
+        argp_error(state, "%s: %s", option, text_defuse(err.message));
+    return (int32_t)priority;
+}
+
+void resource_option(const struct argp_state *state, const char *text, struct elastane_size *size)
+{
+    const char *items[ELASTANE_NAMED_RESOURCES];
+    struct text_list names = {items, 0};
+    for (; names.count < ARRAY_LENGTH(items) && size->named[names.count].name[0]; names.count++)
+        items[names.count] = size->named[names.count].name;
+
+    struct error err;
+    AUTO_FREE char *name = xstrdup(text);
+    int64_t count;
+    if (parse_resource_count(name, &count, &err) < 0 ||
+        resource_check_new_name(names, name, &err) < 0) {
+        argp_error(state, "--resource: %s", text_defuse(err.message));
+        return;
+    }
+    struct elastane_resource *named = &size->named[names.count];
+    snprintf(named->name, sizeof(named->name), "%s", name);
+    named->count = count;
+}
+
+error_t parse_operands(int key, char *value, struct argp_state *state)
+{
+    struct operands *operands = state->input;
+    if (key == ARGP_KEY_END && state->arg_num < operands->count)
+        argp_error(state, "%s", operands->hint);
+    if (key != ARGP_KEY_ARG || state->arg_num >= operands->count)
+        return ARGP_ERR_UNKNOWN;
+    operands->values[state->arg_num] = value;
+    return 0;
+}
+
+error_t parse_json_option(int key, UNUSED char *value, struct argp_state *state)
+{
+    if (key != OPTION_JSON)
+        return ARGP_ERR_UNKNOWN;
+    *(bool *)state->input = true;
+    return 0;
 }
 
 void tell(const char *format, ...)

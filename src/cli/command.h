@@ -16,7 +16,8 @@ struct command {
 };
 
 extern const struct command local_command, run_command, resize_command, ps_command, nodes_command,
-    kill_command, refresh_admin_acls_command, refresh_queues_command;
+    kill_command, why_command, queues_command, move_command, priority_command,
+    refresh_admin_acls_command, refresh_queues_command;
 
 /* A program's whole main(). `commands` ends with NULL. */
 int run_program(const char *summary, const struct command *const *commands, int argc, char **argv);
@@ -36,6 +37,24 @@ void free_result_variable(void *variable);
 int64_t memory_option(const struct argp_state *state, const char *option, const char *text);
 int64_t count_option(const struct argp_state *state, const char *option, const char *text,
                      int64_t most);
+int32_t priority_option(const struct argp_state *state, const char *option, const char *text);
+
+/* Puts --resource NAME=COUNT into `size`. */
+void resource_option(const struct argp_state *state, const char *text, struct elastane_size *size);
+
+/* The parser of a command that takes only operands. Its input is a struct operands. */
+struct operands {
+    unsigned count;
+    const char *hint; /* for when some are missing */
+    char *values[2];
+};
+error_t parse_operands(int key, char *value, struct argp_state *state);
+
+/* The parser of a command whose one option, OPTION_JSON, sets the bool that is its input. */
+enum {
+    OPTION_JSON = 0x100
+};
+error_t parse_json_option(int key, char *value, struct argp_state *state);
 
 /* A line on stderr after the program's name. Control characters in it are defused. */
 void tell(const char *format, ...) PRINTF_LIKE(1, 2);

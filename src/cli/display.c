@@ -71,8 +71,15 @@ json_t *text_to_json(const char *text)
 
 json_t *size_to_json(struct elastane_size size)
 {
-    return json_pack("{sIsI}", "memory_mb", (json_int_t)size.memory_mb, "vcores",
-                     (json_int_t)size.vcores);
+    json_t *object = json_pack("{sIsI}", "memory_mb", (json_int_t)size.memory_mb, "vcores",
+                               (json_int_t)size.vcores);
+    json_t *named = json_object();
+    for (size_t i = 0; i < ELASTANE_NAMED_RESOURCES && size.named[i].name[0]; i++)
+        json_object_set_new(named, size.named[i].name, json_integer(size.named[i].count));
+    if (json_object_size(named))
+        json_object_set(object, "resources", named);
+    json_decref(named);
+    return object;
 }
 
 void print_json(json_t *value)
@@ -85,5 +92,17 @@ void print_json(json_t *value)
 
 struct label size_label(struct elastane_size size)
 {
-    return resources_label((struct resources){size.memory_mb, size.vcores});
+    const char *names[ELASTANE_NAMED_RESOURCES];
+    struct resources amounts = {size.memory_mb, size.vcores};
+    for (size_t i = 0; i < ELASTANE_NAMED_RESOURCES; i++) {
+        names[i] = text_defuse(size.named[i].name);
+        amounts.named[i] = size.named[i].count;
+    }
+    return resources_label_by((struct text_list){names, ARRAY_LENGTH(names)}, amounts);
+}
+
+struct label size_label_unless_none(struct elastane_size size)
+{
+    return size.memory_mb || size.vcores || size.named[0].count ? size_label(size)
+                                                                : (struct label){""};
 }

@@ -32,3 +32,4 @@ json_t *size_to_json(struct elastane_size size);
 void print_json(json_t *value);
 
 struct label size_label(struct elastane_size size);
+struct label size_label_unless_none(struct elastane_size size);

@@ -3,18 +3,6 @@
 #include "cli/command.h"
 #include "cli/display.h"
 
-enum {
-    OPTION_JSON = 0x100
-};
-
-static error_t parse_option(int key, UNUSED char *value, struct argp_state *state)
-{
-    if (key != OPTION_JSON)
-        return ARGP_ERR_UNKNOWN;
-    *(bool *)state->input = true;
-    return 0;
-}
-
 static const struct argp_option options[] = {
     {"json", OPTION_JSON, NULL, 0, "Print JSON, with each node's metrics", 0},
     {0},
@@ -22,24 +10,27 @@ static const struct argp_option options[] = {
 
 static const struct argp argp = {
     .options = options,
-    .parser = parse_option,
+    .parser = parse_json_option,
     .doc = "List the cluster's nodes.",
     .children = cluster_options,
 };
 
 static void print_table(const struct elastane_node *nodes, size_t count)
 {
-    static const char *const headings[] = {"NODE",      "STATE", "CONTAINERS", "CAPACITY",
-                                           "ALLOCATED", "USED",  "ENFORCEMENT"};
+    static const char *const headings[] = {"NODE",       "RACK",     "STATE",
+                                           "CONTAINERS", "CAPACITY", "ALLOCATED",
+                                           "RESERVED",   "USED",     "ENFORCEMENT"};
     struct table table = {.columns = ARRAY_LENGTH(headings)};
     for (size_t i = 0; i < table.columns; i++)
         table_add(&table, "%s", headings[i]);
     for (const struct elastane_node *node = nodes; node < nodes + count; node++) {
         table_add(&table, "%s", node->address);
+        table_add(&table, "%s", node->rack);
         table_add(&table, "%s", node->state);
         table_add(&table, "%" PRId64, node->containers);
         table_add(&table, "%s", size_label(node->capacity).text);
         table_add(&table, "%s", size_label(node->allocated).text);
+        table_add(&table, "%s", size_label_unless_none(node->reserved).text);
         table_add(&table, "%" PRId64 " MB", node->memory_used_mb);
         table_add(&table, "%s", node->enforcement);
     }
@@ -56,10 +47,12 @@ static json_t *node_to_json(const struct elastane_node *node)
 
     json_t *object = json_object();
     json_object_set_new(object, "node", text_to_json(node->address));
+    json_object_set_new(object, "rack", text_to_json(node->rack));
     json_object_set_new(object, "state", text_to_json(node->state));
     json_object_set_new(object, "containers", json_integer(node->containers));
     json_object_set_new(object, "capacity", size_to_json(node->capacity));
     json_object_set_new(object, "allocated", size_to_json(node->allocated));
+    json_object_set_new(object, "reserved", size_to_json(node->reserved));
     json_object_set_new(object, "memory_used_mb", json_integer(node->memory_used_mb));
     json_object_set_new(object, "enforcement", text_to_json(node->enforcement));
     json_object_set_new(object, "metrics", metrics);

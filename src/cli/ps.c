@@ -3,8 +3,7 @@
 #include "common/base/units.h"
 
 enum {
-    OPTION_ALL = 'a',
-    OPTION_JSON = 0x100
+    OPTION_ALL = 'a'
 };
 
 struct view {
@@ -26,8 +25,8 @@ static const char *const state_names[] = {
     [ELASTANE_KILLED] = "KILLED",
 };
 
-static const char *const headings[] = {"CONTAINER", "APPLICATION", "NAME", "USER", "NODE",
-                                       "STATE",     "SIZE",        "USED", "NOTE"};
+static const char *const headings[] = {"CONTAINER", "APPLICATION", "NAME", "USER", "QUEUE",
+                                       "NODE",      "STATE",       "SIZE", "USED", "NOTE"};
 
 static error_t parse_option(int key, UNUSED char *value, struct argp_state *state)
 {
@@ -64,6 +63,7 @@ static void add_to_table(struct table *table, const struct row *row)
     table_add(table, "%s", row->application->id.text);
     table_add(table, "%s", row->application->name);
     table_add(table, "%s", row->application->user);
+    table_add(table, "%s", row->application->queue);
     table_add(table, "%s", container ? container->node : "");
     table_add(table, "%s", row->state);
     table_add(table, "%s", container ? size_label(container->size).text : "");
@@ -83,6 +83,8 @@ static json_t *row_to_json(const struct row *row)
     json_object_set_new(object, "application", text_to_json(row->application->id.text));
     json_object_set_new(object, "name", text_to_json(row->application->name));
     json_object_set_new(object, "user", text_to_json(row->application->user));
+    json_object_set_new(object, "queue", text_to_json(row->application->queue));
+    json_object_set_new(object, "priority", json_integer(row->application->priority));
     json_object_set_new(object, "node", text_to_json(container ? container->node : ""));
     json_object_set_new(object, "state", text_to_json(row->state));
     json_object_set_new(object, "size", container ? size_to_json(container->size) : json_null());

@@ -5,7 +5,8 @@
 
 enum {
     OPTION_MEMORY = 'm',
-    OPTION_VCORES = 'c'
+    OPTION_VCORES = 'c',
+    OPTION_RESOURCE = 'r'
 };
 
 enum {
@@ -28,6 +29,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_VCORES:
         request->target.vcores = count_option(state, "--vcores", value, INT32_MAX);
         return 0;
+    case OPTION_RESOURCE:
+        resource_option(state, value, &request->target);
+        return 0;
     case ARGP_KEY_ARG:
         if (request->container)
             return ARGP_ERR_UNKNOWN;
@@ -36,8 +40,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case ARGP_KEY_END:
         if (!request->container)
             argp_error(state, "name a container; `elastane ps` lists them");
-        if (!request->target.memory_mb && !request->target.vcores)
-            argp_error(state, "give --memory, --vcores or both");
+        if (!request->target.memory_mb && !request->target.vcores &&
+            !request->target.named[0].name[0])
+            argp_error(state, "give --memory, --vcores or --resource");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -47,6 +52,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp_option options[] = {
     {"memory", OPTION_MEMORY, "SIZE", 0, "The new memory, such as 512m or 2g", 0},
     {"vcores", OPTION_VCORES, "N", 0, "The new number of vcores", 0},
+    {"resource", OPTION_RESOURCE, "NAME=COUNT", 0,
+     "The new count of a named resource; may be repeated", 0},
     {0},
 };
 

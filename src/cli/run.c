@@ -10,6 +10,9 @@
 enum {
     OPTION_MEMORY = 'm',
     OPTION_VCORES = 'c',
+    OPTION_RESOURCE = 'r',
+    OPTION_QUEUE = 'q',
+    OPTION_PRIORITY = 'p',
     OPTION_NAME = 'n',
     OPTION_ENV = 'e',
     OPTION_DETACH = 'd'
@@ -69,6 +72,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_VCORES:
         submission->size.vcores = count_option(state, "--vcores", value, INT32_MAX);
         return 0;
+    case OPTION_RESOURCE:
+        resource_option(state, value, &submission->size);
+        return 0;
+    case OPTION_QUEUE:
+        submission->queue = value;
+        return 0;
+    case OPTION_PRIORITY:
+        submission->priority = priority_option(state, "--priority", value);
+        return 0;
     case OPTION_NAME:
         submission->name = value;
         return 0;
@@ -94,6 +106,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp_option options[] = {
     {"memory", OPTION_MEMORY, "SIZE", 0, "The container's memory (default 256m)", 0},
     {"vcores", OPTION_VCORES, "N", 0, "The container's vcores (default 1)", 0},
+    {"resource", OPTION_RESOURCE, "NAME=COUNT", 0,
+     "A named resource, such as yarn.io/gpu=1; may be repeated", 0},
+    {"queue", OPTION_QUEUE, "QUEUE", 0, "The queue (default: by the mappings, or else `default`)",
+     0},
+    {"priority", OPTION_PRIORITY, "N", 0, "Within the queue, higher goes first (default 0)", 0},
     {"name", OPTION_NAME, "NAME", 0, "The application's name (default: the command's)", 0},
     {"env", OPTION_ENV, "NAME[=VALUE]", 0, "Set a variable, or pass on yours; may be repeated", 0},
     {"detach", OPTION_DETACH, NULL, 0, "Print the container's id once it runs, and return", 0},

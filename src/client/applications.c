@@ -11,15 +11,17 @@ submission_to_pb(struct arena *arena, const struct elastane_submission *submissi
     Pb__ApplicationSubmissionContext *context = PB_NEW(arena, application_submission_context);
     if (submission->name)
         context->application_name = (char *)submission->name;
+    if (submission->queue)
+        context->queue = (char *)submission->queue;
+    context->priority = priority_to_pb(arena, submission->priority);
     if (submission->kind == ELASTANE_UNMANAGED_MASTER) {
         PB_SET(context, unmanaged_am, true);
         return context;
     }
 
-    struct resources size;
-    if (size_from_public(submission->size, &size, err) < 0)
+    context->resource = size_from_public(arena, submission->size, err);
+    if (!context->resource)
         return NULL;
-    context->resource = resources_to_pb(arena, size);
     PB_SET(context, masterless, submission->kind == ELASTANE_PLAIN_COMMAND);
     context->am_container_spec = launch_context_new(arena, &submission->command, err);
     return context->am_container_spec ? context : NULL;
@@ -73,6 +75,7 @@ static struct elastane_application public_application(const Pb__ApplicationRepor
         .name = public_text(report->name),
         .user = public_text(report->user),
         .queue = public_text(report->queue),
+        .priority = report->priority ? report->priority->priority : 0,
         .state = application_state(report),
         .diagnostics = public_text(report->diagnostics),
         .started_ms = report->start_time,

@@ -14,10 +14,10 @@ static struct elastane_container public_container(struct arena *arena,
         .application = public_id(app_label(id.attempt.app)),
         .node = public_node(arena, report->node_id),
         .state = public_container_state(report->container_state),
-        .size = public_size(resources_from_pb(report->resource)),
+        .size = public_size(report->resource),
         .memory_used_mb = report->memory_used_mb,
         .resizing = report->target,
-        .target = public_size(resources_from_pb(report->target)),
+        .target = public_size(report->target),
         .waits_for = public_text(report->diagnostics_info),
     };
 }
@@ -43,18 +43,20 @@ int elastane_resize(struct elastane *cluster, const char *container, struct elas
 {
     struct error *err = thread_error();
     struct container_id id;
-    struct resources size;
-    if (parse_container_id(container, &id, err) < 0 || size_from_public(target, &size, err) < 0)
+    AUTO_ARENA struct arena arena = {0};
+    const Pb__Resource *size = size_from_public(&arena, target, err);
+    if (!size || parse_container_id(container, &id, err) < 0)
         return -1;
 
-    AUTO_ARENA struct arena arena = {0};
     Pb__ResizeContainerRequest *request = PB_NEW(&arena, resize_container_request);
     request->container_id = container_id_to_pb(&arena, id);
     PB_SET(request, wait_ms, bounded_wait(wait_ms));
-    if (size.memory_mb)
-        PB_SET(request, memory_mb, size.memory_mb);
-    if (size.vcores)
-        PB_SET(request, vcores, size.vcores);
+    if (target.memory_mb)
+        PB_SET(request, memory_mb, target.memory_mb);
+    if (target.vcores)
+        PB_SET(request, vcores, target.vcores);
+    request->named = size->resource_value_map;
+    request->n_named = size->n_resource_value_map;
     if (change->begun)
         PB_SET(request, change, change->number);
 
@@ -65,8 +67,8 @@ int elastane_resize(struct elastane *cluster, const char *container, struct elas
         return -1;
 
     *change = (struct elastane_change){
-        .previous = public_size(resources_from_pb(response->previous)),
-        .size = public_size(resources_from_pb(response->container->resource)),
+        .previous = public_size(response->previous),
+        .size = public_size(response->container->resource),
         .begun = true,
         .number = response->change,
     };

@@ -14,12 +14,14 @@ static struct elastane_node public_node_report(struct arena *arena, const Pb__No
     const Pb__NodeMetrics *metrics = report->metrics ?: PB_NEW(arena, node_metrics);
     return (struct elastane_node){
         .address = public_node(arena, report->node_id),
+        .rack = public_text(report->rack_name),
         .state = node_state(report->node_state),
         .enforcement = public_text(report->enforcement),
         .containers = report->num_containers,
-        .capacity = public_size(resources_from_pb(report->capability)),
-        .allocated = public_size(resources_from_pb(report->used)),
-        .enforced = public_size(resources_from_pb(metrics->enforced)),
+        .capacity = public_size(report->capability),
+        .allocated = public_size(report->used),
+        .reserved = public_size(report->reserved),
+        .enforced = public_size(metrics->enforced),
         .memory_used_mb = metrics->memory_used_mb,
         .grows = metrics->grows,
         .shrinks = metrics->shrinks,

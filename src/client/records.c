@@ -10,9 +10,20 @@ struct elastane_id public_id(struct label label)
     return id;
 }
 
-struct elastane_size public_size(struct resources size)
+struct elastane_size public_size(const Pb__Resource *resource)
 {
-    return (struct elastane_size){size.memory_mb, size.vcores};
+    if (!resource)
+        return (struct elastane_size){0};
+    struct elastane_size size = {resource->memory, resource->virtual_cores};
+    struct elastane_resource *next = size.named, *end = next + ELASTANE_NAMED_RESOURCES;
+    for (size_t i = 0; i < resource->n_resource_value_map && next < end; i++) {
+        const Pb__ResourceInformation *amount = resource->resource_value_map[i];
+        if (amount->value && !is_built_in_resource(amount->key)) {
+            snprintf(next->name, sizeof(next->name), "%s", amount->key);
+            next++->count = amount->value;
+        }
+    }
+    return size;
 }
 
 enum elastane_state public_container_state(Pb__ContainerState state)
@@ -40,13 +51,34 @@ const char *public_text(const char *text)
     return text && !text_equal(text, "N/A") ? text : "";
 }
 
-int size_from_public(struct elastane_size size, struct resources *ret, struct error *err)
+static int add_named(struct arena *arena, const struct elastane_size *size, Pb__Resource *record,
+                     struct error *err)
 {
-    if (size.memory_mb < 0 || size.vcores < 0 || size.vcores > INT32_MAX)
-        return error_set(err, EINVAL, "%" PRId64 " MB and %" PRId64 " vcores is not a size",
-                         size.memory_mb, size.vcores);
-    *ret = (struct resources){size.memory_mb, size.vcores};
+    struct text_list names = {0};
+    for (size_t i = 0; i < ELASTANE_NAMED_RESOURCES; i++) {
+        const struct elastane_resource *named = &size->named[i];
+        const char *name = arena_printf(arena, "%.*s", (int)sizeof(named->name), named->name);
+        if (!*name)
+            continue;
+        if (resource_check_new_name(names, name, err) < 0)
+            return -1;
+        if (named->count < 0)
+            return error_set(err, EINVAL, "%" PRId64 " is not a number of %s", named->count, name);
+        ARENA_APPEND(arena, names.items, names.count, name);
+        resources_pb_add(arena, record, name, named->count);
+    }
     return 0;
+}
+
+Pb__Resource *size_from_public(struct arena *arena, struct elastane_size size, struct error *err)
+{
+    if (size.memory_mb < 0 || size.vcores < 0 || size.vcores > INT32_MAX) {
+        error_set(err, EINVAL, "%" PRId64 " MB and %" PRId64 " vcores is not a size",
+                  size.memory_mb, size.vcores);
+        return NULL;
+    }
+    Pb__Resource *record = resources_to_pb(arena, (struct resources){size.memory_mb, size.vcores});
+    return add_named(arena, &size, record, err) < 0 ? NULL : record;
 }
 
 static int add_variable(struct arena *arena, Pb__ContainerLaunchContext *context, const char *text,

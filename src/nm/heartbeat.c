@@ -22,7 +22,7 @@ struct heartbeat {
 
     bool is_calling; /* anything but the poll; one at a time */
     bool is_polling;
-    bool is_signing_off;
+    bool has_ever_joined, is_signing_off;
     int64_t polled_registration;
     int32_t response_id;
 
@@ -63,7 +63,13 @@ static void on_registered(void *context, const void *reply, const struct error *
     struct nm *core = heartbeat->nmd->core;
     nmd_begin_event(heartbeat->nmd);
     heartbeat->is_calling = false;
-    if (note_outcome(heartbeat, err) && !heartbeat->is_signing_off) {
+    if (err && err->code == ERR_INVALID_RESOURCE_REQUEST && !heartbeat->has_ever_joined) {
+        /* The settings are wrong, and whoever has just started nmd is there to hear it. */
+        log_error("rmd refuses this node: %s", err->message);
+        heartbeat->nmd->has_failed = true;
+        heartbeat->is_signing_off = true;
+    } else if (note_outcome(heartbeat, err) && !heartbeat->is_signing_off) {
+        heartbeat->has_ever_joined = true;
         nm_join(core, membership_from_pb(reply));
         heartbeat->response_id = 0;
         heartbeat->next_routine_ms = core->now.steady_ms;

@@ -18,8 +18,9 @@ static int serve(struct event_base *loop, const struct nmd_settings *settings)
     log_info("nmd " ELASTANE_VERSION " is %s, and enforces limits by %s", nmd->core->name,
              runner_enforcement(nmd->runner));
     daemon_run(loop, stop, nmd);
+    int status = nmd->has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
     nmd_free(nmd);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 int main(int argc, char **argv)

@@ -14,6 +14,7 @@ struct nmd {
     struct rpc_server *server;
     struct heartbeat *heartbeat;
     struct event *timer;
+    bool has_failed;
 };
 
 struct nmd *nmd_new(struct event_base *loop, const struct nmd_settings *settings,

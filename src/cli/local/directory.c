@@ -207,7 +207,7 @@ static void print_property(FILE *out, const char *name, const char *value)
 }
 
 int directory_publish(struct directory *directory, struct elastane_size largest_node,
-                      struct error *err)
+                      struct text_list resources, struct error *err)
 {
     AUTO_FREE char *text = NULL;
     size_t length;
@@ -226,6 +226,12 @@ int directory_publish(struct directory *directory, struct elastane_size largest_
                    arena_printf(&directory->arena, "%" PRId64, largest_node.memory_mb));
     print_property(out, "yarn.scheduler.maximum-allocation-vcores",
                    arena_printf(&directory->arena, "%" PRId64, largest_node.vcores));
+    const char *types = NULL;
+    for (size_t i = 0; i < resources.count; i++)
+        types = types ? arena_printf(&directory->arena, "%s,%s", types, resources.items[i])
+                      : resources.items[i];
+    if (types)
+        print_property(out, "yarn.resource-types", types);
     fputs(XML_TAIL, out);
     fclose(out);
     return write_text(directory, "yarn-site.xml", text, err);

@@ -4,6 +4,7 @@
 #include <elastane.h>
 
 #include "cli/local/settings_file.h"
+#include "common/base/text.h"
 
 #define LOOPBACK "127.0.0.1"
 
@@ -43,7 +44,7 @@ int directory_prepare(struct directory *directory, const struct plan *plan, stru
 
 /* Writes what clients read. */
 int directory_publish(struct directory *directory, struct elastane_size largest_node,
-                      struct error *err);
+                      struct text_list resources, struct error *err);
 
 void directory_release(struct directory *directory);
 

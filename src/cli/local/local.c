@@ -135,6 +135,20 @@ static struct elastane_node *await_nodes(struct keeper *keeper, struct directory
     return NULL;
 }
 
+static struct text_list named_resources(struct arena *arena, const struct elastane_node *nodes,
+                                        size_t count)
+{
+    struct text_list names = {0};
+    for (const struct elastane_node *node = nodes; node < nodes + count; node++) {
+        for (size_t i = 0; i < ELASTANE_NAMED_RESOURCES; i++) {
+            const char *name = node->capacity.named[i].name;
+            if (*name && !text_list_contains(names, name))
+                ARENA_APPEND(arena, names.items, names.count, name);
+        }
+    }
+    return names;
+}
+
 static int bring_up(struct keeper *keeper, struct directory *directory, size_t count,
                     struct error *err)
 {
@@ -152,7 +166,8 @@ static int bring_up(struct keeper *keeper, struct directory *directory, size_t c
         total =
             (struct elastane_size){total.memory_mb + size.memory_mb, total.vcores + size.vcores};
     }
-    if (directory_publish(directory, largest, err) < 0)
+    if (directory_publish(directory, largest, named_resources(&directory->arena, nodes, count),
+                          err) < 0)
         return -1;
     printf("ready: %zu node%s with %s, enforced by %s; HADOOP_CONF_DIR=%s\n", count,
            count == 1 ? "" : "s", size_label(total).text, nodes[0].enforcement, directory->path);

@@ -18,9 +18,20 @@ struct elastane_id {
     char text[96]; /* empty for none */
 };
 
+enum {
+    ELASTANE_NAMED_RESOURCES = 4
+};
+
+/* So many of a thing that the cluster counts, such as "yarn.io/gpu". */
+struct elastane_resource {
+    char name[64]; /* empty in an entry that is not used */
+    int64_t count;
+};
+
 struct elastane_size {
     int64_t memory_mb;
     int64_t vcores;
+    struct elastane_resource named[ELASTANE_NAMED_RESOURCES];
 };
 
 /* ---- Errors and results ---- */
@@ -74,6 +85,8 @@ struct elastane_submission {
     const char *name; /* may be NULL */
     struct elastane_size size;
     struct elastane_command command;
+    const char *queue; /* NULL leaves it to the mappings, or else is "default" */
+    int32_t priority;  /* within its queue, higher goes first */
 };
 
 enum elastane_state {
@@ -87,6 +100,7 @@ enum elastane_state {
 struct elastane_application {
     struct elastane_id id;
     const char *name, *user, *queue;
+    int32_t priority;
     enum elastane_state state;
     const char *diagnostics;      /* why it waits, or how it ended */
     int64_t started_ms, ended_ms; /* since 1970; `ended_ms` is 0 until then */
@@ -96,6 +110,7 @@ struct elastane_application {
 enum elastane_exit_status {
     ELASTANE_EXIT_LAUNCH_FAILED = -1,
     ELASTANE_EXIT_ABORTED = -100, /* released, expired, or lost with its node */
+    ELASTANE_EXIT_PREEMPTED = -102,
     ELASTANE_EXIT_OUT_OF_MEMORY = -104,
     ELASTANE_EXIT_STOPPED_BY_MASTER = -105,
     ELASTANE_EXIT_STOPPED_BY_CLUSTER = -106,
@@ -128,6 +143,33 @@ struct elastane_application *elastane_list_applications(struct elastane *cluster
 /* Kills an application or one container. Returns 1 once its processes are gone, or 0 if some are
  * left after `wait_ms`; to go on waiting, call again. */
 int elastane_kill(struct elastane *cluster, const char *id, int64_t wait_ms);
+
+/* What holds back an application or a container, in a sentence; empty if nothing does. */
+char *elastane_why(struct elastane *cluster, const char *id);
+
+/* ---- Queues ---- */
+
+struct elastane_queue {
+    const char *path, *name; /* "root.etl.hourly" and "hourly" */
+    int depth;               /* root's is 0 */
+    const char *state;       /* "RUNNING", "STOPPED", or "DRAINING" if stopped with applications */
+    struct elastane_size guarantee, maximum;
+
+    /* These count the queues below it too. */
+    struct elastane_size used, reserved;
+    struct elastane_size waiting; /* what asks and grows want, reserved or not */
+    int64_t running_applications, waiting_applications;
+};
+
+/* Each queue comes right before those that it holds. */
+struct elastane_queue *elastane_list_queues(struct elastane *cluster, size_t *ret_count);
+
+/* Moves an application, with its containers, to another leaf queue. */
+int elastane_move(struct elastane *cluster, const char *application, const char *queue);
+
+/* The queue's max-priority may make *ret_priority lower than `priority`. */
+int elastane_set_priority(struct elastane *cluster, const char *application, int32_t priority,
+                          int32_t *ret_priority);
 
 /* ---- Output ---- */
 
@@ -165,12 +207,13 @@ struct elastane_container {
 };
 
 struct elastane_node {
-    const char *address;
+    const char *address, *rack;
     const char *state;       /* YARN's word: "RUNNING", "LOST", "SHUTDOWN", ... */
     const char *enforcement; /* "cgroup v2", "cgroup v1" or "sampling" */
     int64_t containers;
     struct elastane_size capacity;
     struct elastane_size allocated; /* what rmd charges to the node */
+    struct elastane_size reserved;  /* for containers and grows that wait there */
     struct elastane_size enforced;  /* the sum of its containers' limits */
     int64_t memory_used_mb;
     int64_t grows, shrinks, refusals;
@@ -187,7 +230,8 @@ struct elastane_change {
     int64_t number; /* likewise */
 };
 
-/* Resizes a container as its owner or an admin; a zero in `target` leaves that resource alone.
+/* Resizes a container as its owner or an admin. Memory or vcores of 0 stay as they are, and so
+ * does a named resource that `target` does not list.
  * `change` starts zeroed. Returns 1 once the node enforces the size, or 0 if the change still waits
  * after `wait_ms`; to go on waiting, call again with the same arguments. A refusal is an error. */
 int elastane_resize(struct elastane *cluster, const char *container, struct elastane_size target,
@@ -208,6 +252,7 @@ enum elastane_event_type {
     ELASTANE_EVENT_RESIZED,        /* the node enforces a new size, whoever asked for it */
     ELASTANE_EVENT_RESIZE_REFUSED, /* the old size stands */
     ELASTANE_EVENT_ENDED,
+    ELASTANE_EVENT_PREEMPTION, /* shrink it by `give_back` or end it, or else it will be killed */
 };
 
 struct elastane_event {
@@ -215,6 +260,7 @@ struct elastane_event {
     struct elastane_id container;
     int64_t tag;                         /* of the ask that the container answered */
     struct elastane_size previous, size; /* before and after the event */
+    struct elastane_size give_back;      /* of ELASTANE_EVENT_PREEMPTION */
     int exit_status;                     /* of ELASTANE_EVENT_ENDED */
     const char *reason;                  /* of a refusal or an end; lasts until the next poll */
 };
@@ -241,7 +287,7 @@ int elastane_master_start(struct elastane_master *master, const char *container,
 int elastane_master_stop(struct elastane_master *master, const char *container);
 int elastane_master_release(struct elastane_master *master, const char *container);
 
-/* Asks for a new size for a started container; a zero in `target` leaves that resource alone. Polls
+/* Asks for a new size for a started container; `target` is as for elastane_resize(). Polls
  * do the work, and the outcome is an event. The request replaces an earlier one that still waits,
  * which then ends in a refusal or in no event. */
 int elastane_master_resize(struct elastane_master *master, const char *container,

@@ -43,7 +43,7 @@ static int add_container(struct elastane_master *master, const Pb__Container *gr
     *container = (struct container){.id = id,
                                     .tag = grant->allocation_request_id,
                                     .node = node,
-                                    .size = resources_from_pb(grant->resource),
+                                    .size = master_read_size(master, grant->resource),
                                     .size_version = grant->version,
                                     .version = grant->version};
     replace_bytes(&container->token, message_pack(arena, &grant->container_token->base));
@@ -62,6 +62,24 @@ static void end_container(struct elastane_master *master, const Pb__ContainerSta
     master_forget(master, container);
 }
 
+/* Every reply repeats a warning, which is an event only if it is new or its amount has changed. */
+static void take_warnings(struct elastane_master *master, const Pb__PreemptionContract *contract)
+{
+    for (size_t i = 0; i < MIN(contract->n_container, contract->n_resource); i++) {
+        struct container *container =
+            master_find(master, container_id_from_pb(contract->container[i]->id));
+        const Pb__ResourceRequest *request = contract->resource[i]->resource;
+        if (!container || !request)
+            continue;
+        struct resources owed = master_read_size(master, request->capability);
+        if (container->warned_in != master->replies - 1 || !resources_equal(owed, container->owed))
+            master_post(master, ELASTANE_EVENT_PREEMPTION, container, "")->give_back =
+                public_size(request->capability);
+        container->owed = owed;
+        container->warned_in = master->replies;
+    }
+}
+
 /* Makes one call, and turns the news in its reply into events. */
 static int exchange(struct elastane_master *master, Pb__AllocateRequest *request, struct error *err)
 {
@@ -76,6 +94,7 @@ static int exchange(struct elastane_master *master, Pb__AllocateRequest *request
         return -1;
 
     master->response_id = news->response_id;
+    master->replies++;
     for (size_t i = 0; i < news->n_nm_tokens; i++)
         add_node(master, news->nm_tokens[i]);
     for (size_t i = 0; i < news->n_allocated_containers; i++)
@@ -88,6 +107,8 @@ static int exchange(struct elastane_master *master, Pb__AllocateRequest *request
         resize_on_update(master, news->updated_containers[i]);
     for (size_t i = 0; i < news->n_completed_container_statuses; i++)
         end_container(master, news->completed_container_statuses[i]);
+    if (news->preempt && news->preempt->contract)
+        take_warnings(master, news->preempt->contract);
     return 0;
 }
 
@@ -106,17 +127,17 @@ int elastane_master_ask(struct elastane_master *master, int64_t tag, struct elas
                         int count)
 {
     struct error *err = thread_error();
-    struct resources capability;
-    if (size_from_public(size, &capability, err) < 0)
+    AUTO_ARENA struct arena arena = {0};
+    Pb__Resource *capability = size_from_public(&arena, size, err);
+    if (!capability)
         return -1;
     if (count < 0)
         return error_set(err, EINVAL, "%d is not a number of containers", count);
 
-    AUTO_ARENA struct arena arena = {0};
     Pb__ResourceRequest *ask = PB_NEW(&arena, resource_request);
     ask->priority = priority_to_pb(&arena, 0);
     ask->resource_name = "*";
-    ask->capability = resources_to_pb(&arena, capability);
+    ask->capability = capability;
     PB_SET(ask, num_containers, count);
     PB_SET(ask, allocation_request_id, tag);
     Pb__AllocateRequest *request = PB_NEW(&arena, allocate_request);

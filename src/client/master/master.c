@@ -51,8 +51,8 @@ struct elastane_event *master_post(struct elastane_master *master, enum elastane
         .type = type,
         .container = public_id(container_label(container->id)),
         .tag = container->tag,
-        .previous = public_size(container->size),
-        .size = public_size(container->size),
+        .previous = master_public_size(master, container->size),
+        .size = master_public_size(master, container->size),
         .reason = memcpy(queued->reason, reason, reason_size),
     };
     STAILQ_INSERT_TAIL(&master->events, queued, link);
@@ -97,8 +97,14 @@ static int introduce(struct elastane_master *master, struct arena *arena, struct
         PB_NEW(arena, register_application_master_request);
     request->host = host;
     PB_SET(request, rpc_port, -1);
-    const struct rpc_request *call = REQUEST("registerApplicationMaster", request, empty, 0);
-    return channel_call(master->scheduler, call, arena, err) ? 0 : -1;
+    const Pb__RegisterApplicationMasterResponse *response = channel_call(
+        master->scheduler,
+        REQUEST("registerApplicationMaster", request, register_application_master_response, 0),
+        arena, err);
+    if (!response)
+        return -1;
+    master_learn_names(master, response);
+    return 0;
 }
 
 /* Its firing ends a turn of the loop, which is all that is wanted of it. */
@@ -215,5 +221,6 @@ void elastane_master_close(struct elastane_master *master)
     VECTOR_CLEAR(&master->wishful);
     event_free(master->wake_timer);
     channel_free(master->scheduler);
+    arena_clear(&master->memory);
     free(master);
 }

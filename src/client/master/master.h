@@ -34,6 +34,9 @@ struct container {
     int32_t version_at_rmd;
     int node_changes;
 
+    struct resources owed; /* as of the last reply that warned of its preemption, */
+    int64_t warned_in;     /* which is this one, counted from 1 */
+
     UT_hash_handle hh;
 };
 
@@ -46,7 +49,10 @@ struct queued_event {
 struct elastane_master {
     struct elastane *cluster;
     struct channel *scheduler;
+    struct arena memory;
+    struct text_list resource_names;
     int32_t response_id;
+    int64_t replies;
     bool missed_reply; /* so rmd may be one response ahead */
     int64_t allocated_ms;
     struct event *wake_timer;
@@ -70,6 +76,19 @@ void master_forget(struct elastane_master *master, struct container *container);
 /* Queues an event that leaves the container's size as it is, for the caller to amend. */
 struct elastane_event *master_post(struct elastane_master *master, enum elastane_event_type type,
                                    const struct container *container, const char *reason);
+
+/* ---- sizes.c ---- */
+
+void master_learn_names(struct elastane_master *master,
+                        const Pb__RegisterApplicationMasterResponse *response);
+struct resources master_read_size(const struct elastane_master *master,
+                                  const Pb__Resource *resource);
+struct elastane_size master_public_size(const struct elastane_master *master,
+                                        struct resources size);
+
+/* What `target` leaves alone comes from `present`. */
+int master_read_target(const struct elastane_master *master, struct elastane_size target,
+                       struct resources present, struct resources *ret, struct error *err);
 
 /* ---- resize.c ---- */
 

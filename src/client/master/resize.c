@@ -31,17 +31,18 @@ int elastane_master_resize(struct elastane_master *master, const char *container
                            struct elastane_size target)
 {
     struct error *err = thread_error();
-    struct resources size;
     struct container *running = master_find_named(master, container, err);
-    if (!running || size_from_public(target, &size, err) < 0)
+    if (!running)
         return -1;
     if (!running->started)
         return error_set(err, EINVAL, "%s has not been started", container);
 
     bool is_changing = running->has_wish || running->is_at_rmd || running->node_changes;
-    struct resources base = is_changing ? running->wish : running->size;
-    wish_for(master, running,
-             (struct resources){size.memory_mb ?: base.memory_mb, size.vcores ?: base.vcores});
+    struct resources size;
+    if (master_read_target(master, target, is_changing ? running->wish : running->size, &size,
+                           err) < 0)
+        return -1;
+    wish_for(master, running, size);
     return 0;
 }
 
@@ -65,7 +66,7 @@ static void learn_size(struct elastane_master *master, struct container *contain
     container->version = MAX(container->version, version);
     if (is_answer || !resources_equal(previous, container->size))
         master_post(master, ELASTANE_EVENT_RESIZED, container, "")->previous =
-            public_size(previous);
+            master_public_size(master, previous);
 }
 
 static struct node_change *node_change_new(struct elastane_master *master,
@@ -120,8 +121,8 @@ static void on_status_after(void *context, const void *reply, UNUSED const struc
     if (container) {
         container->node_changes--;
         if (status)
-            learn_size(master, container, status->version, resources_from_pb(status->capability),
-                       !change->failed);
+            learn_size(master, container, status->version,
+                       master_read_size(master, status->capability), !change->failed);
         else if (!change->failed)
             learn_size(master, container, change->version, change->target, true);
         if (change->failed)
@@ -170,28 +171,28 @@ static void shrink_at_node(void *context, const void *reply, UNUSED const struct
     if (status && container) {
         change->version = status->version;
         learn_size(change->master, container, status->version,
-                   resources_from_pb(status->capability), false);
+                   master_read_size(change->master, status->capability), false);
     }
 
     struct arena *arena = &change->arena;
     Pb__ContainerDecrease *decrease = PB_NEW(arena, container_decrease);
     decrease->container_id = container_id_to_pb(arena, change->container);
     decrease->version = change->version;
-    decrease->target = resources_to_pb(arena, change->target);
+    decrease->target = target_to_pb(arena, change->master->resource_names, change->target);
     Pb__ChangeContainersResourceRequest *request =
         PB_NEW(arena, change_containers_resource_request);
     PB_APPEND(arena, request, decreases, decrease);
     send_change(change, request);
 }
 
-static void change_at_rmd(struct container *container, Pb__AllocateRequest *request,
-                          struct arena *arena)
+static void change_at_rmd(const struct elastane_master *master, struct container *container,
+                          Pb__AllocateRequest *request, struct arena *arena)
 {
     Pb__UpdateContainerRequest *update = PB_NEW(arena, update_container_request);
     update->container_id = container_id_to_pb(arena, container->id);
     update->container_version = container->version;
     update->update_type = PB__CONTAINER_UPDATE_TYPE__INCREASE_RESOURCE;
-    update->capability = resources_to_pb(arena, container->wish);
+    update->capability = target_to_pb(arena, master->resource_names, container->wish);
     PB_SET(update, either_way, true);
     PB_APPEND(arena, request, update_requests, update);
     container->is_at_rmd = true;
@@ -217,7 +218,7 @@ void resize_dispatch(struct elastane_master *master, Pb__AllocateRequest *reques
         if (node_can_decide(container))
             ask_status(node_change_new(master, container, container->wish), shrink_at_node);
         else
-            change_at_rmd(container, request, arena);
+            change_at_rmd(master, container, request, arena);
     }
     master->wishful.count = 0;
 }
@@ -231,7 +232,7 @@ void resize_on_update(struct elastane_master *master, const Pb__UpdatedContainer
     bool is_answer = container->is_at_rmd && record->version > container->version_at_rmd;
     container->is_at_rmd &= !is_answer;
 
-    struct resources size = resources_from_pb(record->resource);
+    struct resources size = master_read_size(master, record->resource);
     if (update->enforced || !record->container_token) {
         learn_size(master, container, record->version, size, is_answer);
     } else {

@@ -24,12 +24,17 @@ static void append_amount(struct label *label, int64_t amount, const char *unit)
 
 struct label resources_label(struct resources size)
 {
+    return resources_label_by(resource_names, size);
+}
+
+struct label resources_label_by(struct text_list names, struct resources size)
+{
     struct label label = {""};
     append_amount(&label, size.memory_mb, "MB");
     append_amount(&label, size.vcores, size.vcores == 1 ? "vcore" : "vcores");
-    for (size_t i = 0; i < resource_names.count; i++)
+    for (size_t i = 0; i < names.count; i++)
         if (size.named[i])
-            append_amount(&label, size.named[i], resource_names.items[i]);
+            append_amount(&label, size.named[i], names.items[i]);
     return label;
 }
 
@@ -39,7 +44,7 @@ int resource_find(struct text_list names, const char *name, struct error *err)
         if (text_equal(names.items[slot], name))
             return (int)slot;
     return error_set(err, ERR_INVALID_RESOURCE_REQUEST,
-                     "there is no resource named \"%.*s\" (see the setting `resources`)",
+                     "there is no resource named \"%.*s\" (see `resources` in the settings of rmd)",
                      RESOURCE_NAME_SIZE, name);
 }
 

@@ -113,6 +113,7 @@ struct resources resources_round_up(struct resources size, struct resources step
 
 /* "1024 MB, 2 vcores, 1 yarn.io/gpu". It leaves out what is unlimited, and names with none. */
 struct label resources_label(struct resources size);
+struct label resources_label_by(struct text_list names, struct resources size);
 
 /* The name's slot in `named`. It fails if `names` lacks it. */
 int resource_find(struct text_list names, const char *name, struct error *err);

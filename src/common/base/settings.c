@@ -1,5 +1,6 @@
 #include "common/base/settings.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <yaml.h>
 
@@ -169,6 +170,11 @@ static const struct setting *find_setting(const struct setting *table, const cha
         if (text_equal(key, setting->key))
             return setting;
 
+    if (isdigit((unsigned char)*key)) {
+        error_set(err, EINVAL,
+                  "unknown setting \"%s\"; between braces, a value with a comma needs quotes", key);
+        return NULL;
+    }
     const struct setting *nearest = table;
     for (const struct setting *setting = table; setting->key; setting++)
         if (text_distance(key, setting->key) < text_distance(key, nearest->key))

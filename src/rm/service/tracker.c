@@ -38,10 +38,13 @@ static int register_node_manager(struct rpc_call *call, struct error *err)
         .enforcement = request->enforcement,
     };
     if (address_from_pb(request->node_id, &registration.address, err) < 0 ||
-        resources_check_pb(request->resource, resource_names, err) < 0 ||
         check_place(request->rack ?: DEFAULT_RACK, err) < 0 ||
         check_name("the enforcement mode", request->enforcement, err) < 0)
         return -1;
+    if (resources_check_pb(request->resource, resource_names, err) < 0) {
+        log_warning("refused node %s: %s", address_label(&registration.address).text, err->message);
+        return -1;
+    }
     struct node *node = node_find(rmd->core, &registration.address);
     int64_t earlier_registration = node ? node->registration : 0;
     if (!(node = node_register(rmd->core, &registration, err)))

@@ -37,7 +37,8 @@ static int start_cluster(void **state)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         dup2(output[1], STDOUT_FILENO);
         execl(ELASTANE_PROGRAM, "elastane", "local", "--dir=.", "--memory=1g",
-              "--set=nmd.shrink-timeout=10m", NULL);
+              "--set=nmd.shrink-timeout=10m", "--set=rmd.preemption-grace=10m",
+              "--set=rmd.resources=[fpga, gpu]", "--set=nmd.resources=[gpu=2]", NULL);
         _exit(EXIT_FAILURE);
     }
     close(output[1]);
@@ -236,6 +237,58 @@ TEST(a_managed_master_finds_its_cluster_and_token)
     elastane_free(report);
 }
 
+static void resize_and_expect_gpus(struct elastane_id container, struct elastane_size target,
+                                   int64_t gpus)
+{
+    SUCCEEDS(elastane_master_resize(master, container.text, target));
+    struct elastane_resource named = expect(ELASTANE_EVENT_RESIZED).size.named[0];
+    assert_string_equal(named.name, gpus ? "gpu" : "");
+    assert_int_equal(named.count, gpus);
+}
+
+TEST(a_named_resource_changes_only_when_it_is_named)
+{
+    struct elastane_id container = start_idler(256);
+    resize_and_expect_gpus(container, (struct elastane_size){.named = {{"gpu", 2}}}, 2);
+    resize_and_expect_gpus(container, MB(512), 2);
+    resize_and_expect_gpus(container, MB(128), 2);
+    resize_and_expect_gpus(container, (struct elastane_size){.named = {{"gpu", 0}}}, 0);
+
+    struct elastane_size unknown = {128, 1, {{"tpu", 1}}};
+    assert_int_equal(elastane_master_resize(master, container.text, unknown), -1);
+    assert_contains(elastane_error(), "no resource named \"tpu\"");
+    assert_int_equal(elastane_master_ask(master, 1, unknown, 1), -1);
+    assert_contains(elastane_error(), "no resource named \"tpu\"");
+}
+
+TEST(a_master_that_gives_room_back_keeps_its_container)
+{
+    write_file("queues.yaml", "queues: {default: {capacity: 50%}, other: {capacity: 50%}}");
+    SUCCEEDS(elastane_refresh_queues(cluster));
+    struct elastane_id container = start_idler(1024), rival;
+    const struct elastane_submission job = {
+        .size = MB(256), .command.argv = (const char *[]){"true", NULL}, .queue = "other"};
+    SUCCEEDS(elastane_submit(cluster, &job, &rival));
+
+    struct elastane_event warning = expect(ELASTANE_EVENT_PREEMPTION);
+    assert_string_equal(warning.container.text, container.text);
+    assert_int_equal(warning.give_back.memory_mb, 256);
+    expect_nothing();
+    char *reason = elastane_why(cluster, container.text);
+    assert_contains(reason, "unless it gives back 256 MB");
+    elastane_free(reason);
+
+    SUCCEEDS(elastane_master_resize(master, container.text, MB(768)));
+    expect_resized(container, 1024, 768);
+    struct elastane_report *report = elastane_report(cluster, rival.text);
+    while (report->application.state <= ELASTANE_RUNNING)
+        elastane_free(TAKE_LEAVING(
+            report, elastane_watch(cluster, rival.text, report->revision, PATIENCE_MS)));
+    assert_int_equal(report->application.state, ELASTANE_FINISHED);
+    elastane_free(report);
+    expect_nothing();
+}
+
 static int be_managed_master(void)
 {
     cluster = elastane_connect(NULL);
@@ -268,6 +321,8 @@ int main(int argc, char **argv)
         master_test(a_grow_waits_for_room_unless_replaced),
         master_test(the_owners_resizes_do_not_put_the_master_out_of_step),
         master_test(a_refusal_leaves_the_master_able_to_go_on),
+        master_test(a_named_resource_changes_only_when_it_is_named),
+        master_test(a_master_that_gives_room_back_keeps_its_container),
         cmocka_unit_test(a_managed_master_finds_its_cluster_and_token),
     };
     return cmocka_run_group_tests(tests, start_cluster, stop_cluster);
