@@ -1,0 +1,67 @@
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.e2e.harness")
+
+from tests.e2e.harness.cluster import Stage  # noqa: E402
+
+SHAPE = ["--memory", "4g", "--vcores", "32"]
+SETTINGS = {"rmd.heartbeat-interval": "100ms"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "kernel: looks at cgroups, and is skipped without them")
+    config.addinivalue_line("markers", "root: acts as other users or hosts, which takes root")
+
+
+@pytest.fixture(autouse=True)
+def _skip_without_the_means(request):
+    if request.node.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("only root can act as other users or hosts")
+    needs_cgroups = request.node.get_closest_marker("kernel")
+    if needs_cgroups and request.getfixturevalue("shared_cluster").enforcement == "sampling":
+        pytest.skip("nmd cannot write cgroups here")
+
+
+@pytest.fixture(scope="session")
+def stage():
+    with tempfile.TemporaryDirectory(prefix="elastane-test-") as path:
+        yield Stage(Path(path).resolve())
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(stage):
+    with stage.cluster(*SHAPE, settings=SETTINGS | {"nmd.shrink-timeout": "10m"}) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    """One idle node of 4096 MB and 32 vcores, on which nothing times out."""
+    log_offsets = {log: log.stat().st_size for log in shared_cluster.directory.glob("*.log")}
+    yield shared_cluster
+    print(*(log.read_bytes()[at:].decode() for log, at in log_offsets.items()), sep="\n")
+    shared_cluster.empty()
+
+
+@pytest.fixture
+def master(cluster):
+    return cluster.new_master()
+
+
+@pytest.fixture
+def new_cluster(stage):
+    """Starts a cluster of the same shape with other settings, for one test."""
+    with ExitStack() as clusters:
+
+        def start(settings=None, *options, **where):
+            settings = SETTINGS | (settings or {})
+            return clusters.enter_context(
+                stage.cluster(*SHAPE, *options, settings=settings, **where)
+            )
+
+        yield start

@@ -1,0 +1,170 @@
+"""What the kernel says about processes and cgroups, v1 or v2."""
+
+import ctypes
+import os
+import select
+import signal
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from .waiting import until
+
+MB = 1 << 20
+STATE, PARENT, START_TIME = 0, 1, 19
+FAN_CLOEXEC, FAN_CLASS_CONTENT, FAN_MARK_ADD, FAN_OPEN_PERM, AT_FDCWD = 1, 4, 1, 0x10000, -100
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def check(result):
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def _stat(pid, field):
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[field].decode()
+
+
+def parent_of(pid):
+    return int(_stat(pid, PARENT))
+
+
+def is_alive(pid):
+    try:
+        return _stat(pid, STATE) not in "ZX"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def processes_naming(path):
+    """The command lines, by pid, of younger processes with `path` in arguments or environment."""
+    own_start, found = int(_stat("self", START_TIME)), {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if int(_stat(process.name, START_TIME)) > own_start:
+                command = (process / "cmdline").read_bytes()
+                if bytes(path) in command + (process / "environ").read_bytes():
+                    found[int(process.name)] = command
+    return found
+
+
+@contextmanager
+def paused(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        until(lambda: _stat(pid, STATE) == "T", f"process {pid} to stop")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+@contextmanager
+def openers_held(path):
+    """Whoever opens the file waits until the block ends. Yields a way to ask if someone does."""
+    watch = libc.fanotify_init(FAN_CLOEXEC | FAN_CLASS_CONTENT, os.O_RDONLY)
+    if watch < 0:
+        pytest.skip(f"fanotify is not available: {os.strerror(ctypes.get_errno())}")
+    try:
+        events = ctypes.c_uint64(FAN_OPEN_PERM)
+        check(libc.fanotify_mark(watch, FAN_MARK_ADD, events, AT_FDCWD, bytes(path)))
+        yield lambda: select.select([watch], [], [], 0)[0]
+    finally:
+        os.close(watch)
+
+
+def mounts():
+    """Yields the type, options, root and mount point of each."""
+    for line in Path("/proc/self/mountinfo").read_text().splitlines():
+        head, _, tail = line.partition(" - ")
+        yield tail.split()[0], tail.split()[-1].split(","), *head.split()[3:5]
+
+
+def cgroups_of(pid):
+    """Its directory in each mounted hierarchy, by controller; v2's is under ""."""
+    found = {}
+    for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        for controller in controllers.split(","):
+            for kind, options, root, mount_point in mounts():
+                fits = (
+                    kind == "cgroup" and controller in options if controller else kind == "cgroup2"
+                )
+                if fits and Path(path).is_relative_to(root):
+                    found.setdefault(controller, mount_point / Path(path).relative_to(root))
+    return found
+
+
+def limits_of(pid):
+    cgroups = cgroups_of(pid)
+    if "memory" in cgroups:
+        return LimitsV1(cgroups["memory"], cgroups["cpu"])
+    return LimitsV2(cgroups[""], cgroups[""])
+
+
+class Limits:
+    """No limit reads as None."""
+
+    def __init__(self, memory, cpu):
+        self.memory, self.cpu = memory, cpu
+
+    def memory_mb(self):
+        return self._mb(self.memory_limit_file)
+
+    def throttled_periods(self):
+        return self._counter(self.cpu / "cpu.stat", "nr_throttled")
+
+    def cache_mb(self):
+        stat = self.memory / "memory.stat"
+        return (self._counter(stat, "active_file") + self._counter(stat, "inactive_file")) // MB
+
+    def oom_kills(self):
+        return self._counter(self.memory / self.events_file, "oom_kill")
+
+    def counts_swap(self):
+        return (self.memory / self.swap_limit_file).exists()
+
+    def _mb(self, name):
+        text = (self.memory / name).read_text().strip()
+        return None if text == "max" or int(text) > 1 << 62 else int(text) / MB
+
+    @staticmethod
+    def _counter(path, name):
+        return int(dict(line.split() for line in path.read_text().splitlines())[name])
+
+
+class LimitsV1(Limits):
+    memory_limit_file = "memory.limit_in_bytes"
+    swap_limit_file = "memory.memsw.limit_in_bytes"
+    events_file = "memory.oom_control"
+    first_file_of_shrink = memory_limit_file
+
+    def memory_and_swap_mb(self):
+        return self._mb(self.swap_limit_file)
+
+    def cpu_weight(self):
+        """As a multiple of the kernel's default."""
+        return int((self.cpu / "cpu.shares").read_text()) / 1024
+
+    def cpu_quota_us(self):
+        quota_us = int((self.cpu / "cpu.cfs_quota_us").read_text())
+        return None if quota_us < 0 else quota_us
+
+
+class LimitsV2(Limits):
+    memory_limit_file = "memory.max"
+    swap_limit_file = "memory.swap.max"
+    events_file = "memory.events"
+    first_file_of_shrink = "memory.high"
+
+    def memory_and_swap_mb(self):
+        both = self.memory_mb(), self._mb(self.swap_limit_file)
+        return None if None in both else sum(both)
+
+    def cpu_weight(self):
+        return int((self.cpu / "cpu.weight").read_text()) / 100
+
+    def cpu_quota_us(self):
+        quota = (self.cpu / "cpu.max").read_text().split()[0]
+        return None if quota == "max" else int(quota)

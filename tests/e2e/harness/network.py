@@ -1,0 +1,100 @@
+"""Hosts that are network namespaces, and a tap on a loopback connection."""
+
+import io
+import os
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+
+from . import ipc
+from .kernel import check, libc
+from .messages import pb
+
+CLONE_NEWNET = 0x40000000
+OWN_NAMESPACE = "/proc/thread-self/ns/net"
+
+
+@contextmanager
+def _and_come_back():
+    with open(OWN_NAMESPACE) as home:
+        try:
+            yield
+        finally:
+            check(libc.setns(home.fileno(), CLONE_NEWNET))
+
+
+class Host:
+    def __init__(self, address):
+        self.address = address
+        with _and_come_back():
+            check(libc.unshare(CLONE_NEWNET))
+            self._namespace = os.open(OWN_NAMESPACE, os.O_RDONLY)
+        self._ip("link set lo up")
+
+    @contextmanager
+    def entered(self):
+        """Sockets and processes that are made in the block are on this host."""
+        with _and_come_back():
+            check(libc.setns(self._namespace, CLONE_NEWNET))
+            yield
+
+    def wire_to(self, other):
+        far_end = f"/proc/{os.getpid()}/fd/{other._namespace}"
+        self._ip(f"link add wire type veth peer name wire netns {far_end}")
+        for host in self, other:
+            host._ip(f"address add {host.address}/24 dev wire")
+            host._ip("link set wire up")
+
+    def close(self):
+        os.close(self._namespace)
+
+    def _ip(self, command):
+        with self.entered():
+            subprocess.run(["ip", *command.split()], check=True)
+
+
+class Tap:
+    """Passes one connection on to find_target(), and keeps what went each way."""
+
+    def __init__(self, find_target):
+        self.sent, self.received = bytearray(), bytearray()
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.address = "{}:{}".format(*self._listener.getsockname())
+        threading.Thread(target=self._serve, args=[find_target], daemon=True).start()
+
+    def exchanges(self, method):
+        """The calls of the method that have been answered, as pairs of request and response."""
+        replies = {
+            pb.RpcResponseHeader.FromString(parts[0]).call_id: parts[-1]
+            for parts in self._frames(self.received)
+        }
+        request, response = ipc.message_types(method)
+        return [
+            (request.FromString(parts[2]), response.FromString(replies[call_id]))
+            for parts in self._frames(self.sent[ipc.PREAMBLE_BYTES :])
+            if (call_id := pb.RpcRequestHeader.FromString(parts[0]).call_id) in replies
+            and pb.RequestHeader.FromString(parts[1]).method_name == method
+        ]
+
+    @staticmethod
+    def _frames(data):
+        stream = io.BytesIO(data)
+        return iter(lambda: ipc.read_frame(stream), None)
+
+    def _serve(self, find_target):
+        near, _ = self._listener.accept()
+        with self._listener, near, socket.create_connection(find_target()) as far:
+            back = threading.Thread(target=self._copy, args=[far, near, self.received])
+            back.start()
+            self._copy(near, far, self.sent)
+            back.join()
+
+    @staticmethod
+    def _copy(source, sink, record):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                record += data
+                sink.sendall(data)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_WR)

@@ -1,0 +1,52 @@
+"""The test's end of a workload.py."""
+
+import json
+import socket
+import uuid
+
+from . import kernel
+from .waiting import DEADLINE_S
+
+PYTHON = "/usr/bin/python3"  # which, unlike the one that runs the tests, every user can reach
+
+
+class Worker:
+    """Run `argv` in a container, then attach()."""
+
+    def __init__(self, script):
+        name = f"elastane-test-{uuid.uuid4().hex}"
+        self.argv = [PYTHON, "-I", "-S", str(script), name]
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.bind("\0" + name)
+        self._socket.listen()
+        self._socket.settimeout(DEADLINE_S)
+
+    def attach(self):
+        with self._socket as listener:
+            self._socket, _ = listener.accept()
+        self._socket.settimeout(DEADLINE_S)
+        self.facts = self.do("describe")
+        self.pid = self.facts["pid"]
+        self.environment = self.facts["environment"]
+        return self
+
+    @property
+    def limits(self):
+        return kernel.limits_of(self.pid)
+
+    def begin(self, *command):
+        """For a command that it will not live to answer."""
+        self._socket.sendall(json.dumps(command).encode() + b"\n")
+
+    def do(self, *command):
+        self.begin(*command)
+        with self._socket.makefile("rb") as answers:
+            answer = answers.readline()
+        assert answer, f"the workload died in {command}"
+        return json.loads(answer)
+
+    def answers(self):
+        return self.do("describe")["pid"] == self.pid
+
+    def close(self):
+        self._socket.close()

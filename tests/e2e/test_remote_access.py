@@ -1,0 +1,150 @@
+"""Who may do what from another host. Both hosts are network namespaces of the test's own."""
+
+import shutil
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+import pytest
+
+from tests.e2e.harness import ipc, kernel, programs
+from tests.e2e.harness.ipc import DENIED, fails_with
+from tests.e2e.harness.messages import resource
+from tests.e2e.harness.network import Host
+from tests.e2e.harness.users import OWNER, run_as
+from tests.e2e.harness.waiting import until
+
+pytestmark = pytest.mark.root
+
+SERVER, VISITOR, NETWORK = "10.77.0.1", "10.77.0.2", "10.77.0.0/24"
+PORTS = {ipc.MASTER: 8030, ipc.TRACKER: 8031, ipc.CLIENT: 8032, ipc.ADMIN: 8033}
+LISTEN_EVERYWHERE = """
+scheduler-address: 0.0.0.0:8030
+tracker-address: 0.0.0.0:8031
+client-address: 0.0.0.0:8032
+admin-address: 0.0.0.0:8033
+"""
+
+
+class TwoHosts:
+    def __init__(self, stage, server, visitor):
+        self.stage, self.server, self.visitor = stage, server, visitor
+        self.directory = stage.new_directory()
+        (self.directory / "cluster.key").touch(0o600)
+        (self.directory / "cluster.key").write_text("the key that both hosts share")
+        self.daemons = ExitStack()
+
+    @contextmanager
+    def _running(self, daemon, host, settings, port):
+        path = self.directory / f"{daemon}.yaml"
+        path.write_text(settings)
+        with ExitStack() as stack:
+            with host.entered():
+                process = stack.enter_context(programs.background(self.stage.bin / daemon, path))
+                stack.callback(programs.finish, process)
+                stack.callback(process.terminate)
+                until(lambda: listens(port), f"{daemon} to listen")
+            yield
+
+    def start_rmd(self, settings):
+        self.daemons.enter_context(self._running("rmd", self.server, settings, 8033))
+
+    def start_nmd(self, settings=""):
+        settings += f"\ntracker-address: {SERVER}:8031\nwork-dir: work\nlog-dir: logs\n"
+        self.daemons.enter_context(self._running("nmd", self.visitor, settings, 8041))
+
+    def call(self, protocol, method, user, host=None, **fields):
+        with (host or self.visitor).entered():
+            connection = ipc.Connection((SERVER, PORTS[protocol]), protocol, user=user)
+        with connection:
+            return connection.call(method, **fields)
+
+
+def listens(port, host="127.0.0.1"):
+    with suppress(ConnectionRefusedError), ipc.Connection((host, port), ipc.CLIENT):
+        return True
+    return False
+
+
+@pytest.fixture
+def hosts(stage):
+    if not shutil.which("ip"):
+        pytest.skip("iproute2 is not installed")
+    try:
+        server = Host(SERVER)
+    except PermissionError:
+        pytest.skip("root cannot make network namespaces here")
+    with closing(server), closing(Host(VISITOR)) as visitor:
+        server.wire_to(visitor)
+        hosts = TwoHosts(stage, server, visitor)
+        with hosts.daemons:
+            yield hosts
+    assert kernel.processes_naming(hosts.directory) == {}
+
+
+def test_daemons_listen_on_loopback_until_told_otherwise(hosts):
+    hosts.start_rmd("")
+    hosts.start_nmd()
+    with hosts.visitor.entered():
+        assert not any(listens(port, SERVER) for port in PORTS.values())
+    with hosts.server.entered():
+        assert not listens(8041, VISITOR)
+
+
+def test_unlisted_network_is_refused_whatever_name_it_claims(hosts):
+    hosts.start_rmd(LISTEN_EVERYWHERE + "client-networks: [10.77.1.0/24]")
+    for protocol in ipc.CLIENT, ipc.ADMIN, ipc.TRACKER:
+        with fails_with(DENIED, f"{VISITOR} is in none of"):
+            hosts.call(protocol, "anything", "root")
+
+
+def test_client_network_is_believed_about_names_but_has_no_admins_or_nodes(hosts):
+    hosts.start_rmd(LISTEN_EVERYWHERE + f"client-networks: [{NETWORK}]")
+    app = hosts.call(ipc.CLIENT, "getNewApplication", "ann").application_id
+    context = {"application_id": app, "unmanaged_am": True}
+    hosts.call(ipc.CLIENT, "submitApplication", "ann", application_submission_context=context)
+    report = hosts.call(ipc.CLIENT, "getApplicationReport", "ann", application_id=app)
+    assert report.application_report.user == "ann"
+
+    with fails_with(DENIED, "nor an admin"):
+        hosts.call(ipc.CLIENT, "forceKillApplication", "root", application_id=app)
+    with fails_with(DENIED, "no admin rights"):
+        hosts.call(ipc.ADMIN, "refreshAdminAcls", "root")
+    with fails_with(DENIED, "cluster key"):
+        hosts.call(ipc.TRACKER, "registerNodeManager", "root")
+
+
+def test_local_caller_is_checked_even_through_a_listed_address(hosts):
+    hosts.start_rmd(LISTEN_EVERYWHERE + f"admin-networks: [{NETWORK}]")
+    command = [*run_as(OWNER), hosts.stage.bin / "elastane", "--rm", SERVER, "ps"]
+    with hosts.server.entered():
+        done = programs.run(*command, env={"HADOOP_USER_NAME": "root"}, status=1)
+    assert f"{OWNER} may not act as root" in done.stderr
+
+
+def test_admin_network_is_believed_about_admins(hosts):
+    hosts.start_rmd(LISTEN_EVERYWHERE + f"admin-networks: [{NETWORK}]")
+    hosts.call(ipc.ADMIN, "refreshAdminAcls", "root")
+    with fails_with(DENIED, "ann is not one of"):
+        hosts.call(ipc.ADMIN, "refreshAdminAcls", "ann")
+
+
+def test_keyless_node_network_admits_nodes_and_nothing_else(hosts):
+    hosts.start_rmd(LISTEN_EVERYWHERE + f"keyless-node-networks: [{NETWORK}]")
+    node = {"node_id": {"host": VISITOR, "port": 1}, "resource": resource(1024)}
+    assert hosts.call(ipc.TRACKER, "registerNodeManager", "root", **node).rm_identifier
+    with fails_with(DENIED, "none of"):
+        hosts.call(ipc.CLIENT, "getClusterNodes", "root")
+
+
+def test_node_with_the_key_and_callers_with_tokens_need_no_listing(hosts):
+    hosts.start_rmd(LISTEN_EVERYWHERE)
+    hosts.start_nmd(f"address: 0.0.0.0:8041\nhost-name: {VISITOR}")
+    until(
+        lambda: hosts.call(ipc.CLIENT, "getClusterNodes", "root", hosts.server).node_reports, "nmd"
+    )
+
+    command = [hosts.stage.bin / "elastane", "--rm", SERVER, "run", "--"]
+    with hosts.server.entered():
+        done = programs.run(*command, "printenv", "NM_HOST", env={"HADOOP_USER_NAME": OWNER})
+        refusal = programs.run(*command, "true", status=125).stderr
+    assert done.stdout == f"{VISITOR}\n"
+    assert "would run as root" in refusal
