@@ -1,0 +1,54 @@
+# Where application masters call.
+#address: 127.0.0.1:8041
+
+# The name by which others reach this node. If unset, the host of `address`, or
+# this machine's name if that is 0.0.0.0 or [::].
+#host-name:
+
+# Where rmd listens for nodes.
+#tracker-address: 127.0.0.1:8031
+
+# A copy of rmd's cluster key, in a file that only its owner can read.
+#cluster-key-file: cluster.key
+
+# The memory that containers may have in all.
+#memory: 8g
+
+# The vcores that containers may have in all.
+#vcores: 8
+
+# cgroups: the kernel enforces limits. sampling: nmd measures memory and ends a
+# container that is over. auto: cgroups where they can be written.
+#enforcement: auto
+
+# weight: vcores are a share of a busy host. quota: they are a ceiling on an
+# idle one too.
+#cpu-limit: weight
+
+# How long a shrink waits for the container's use to fit before it is refused.
+#shrink-timeout: 30s
+
+# The time between SIGTERM and SIGKILL when a container is stopped.
+#kill-grace: 250ms
+
+# Whether containers may run as root.
+#allow-root: false
+
+# The account that runs the containers of users unknown to this host. If unset,
+# they are refused.
+#shared-user:
+
+# Variables that a container gets from nmd unless it sets them itself.
+#inherited-environment: [JAVA_HOME, HADOOP_CONF_DIR, HADOOP_HOME, HADOOP_COMMON_HOME, HADOOP_HDFS_HOME, HADOOP_YARN_HOME, HADOOP_MAPRED_HOME, PATH, LANG, TZ]
+
+# Where containers keep their files. Every user must be able to reach it.
+#work-dir: /var/lib/elastane/nmd
+
+# Where containers keep their logs.
+#log-dir: /var/log/elastane/containers
+
+# How long an application's logs are kept after it ends.
+#log-retention: 3h
+
+# debug, info, warning or error.
+#log-level: info

@@ -1,0 +1,65 @@
+# Where users submit, list, resize and kill.
+#client-address: 127.0.0.1:8032
+
+# Where application masters call.
+#scheduler-address: 127.0.0.1:8030
+
+# Where nodes register and report.
+#tracker-address: 127.0.0.1:8031
+
+# Where rmadmin calls.
+#admin-address: 127.0.0.1:8033
+
+# The secret that rmd and every nmd share: 16 characters or more, in a file that
+# only its owner can read.
+#cluster-key-file: cluster.key
+
+# Users who may make admin calls, and read and change any application. If empty,
+# root and the user that rmd runs as.
+#admins: []
+
+# Local users who, like root, may act under another name.
+#proxy-users: []
+
+# Networks, such as 10.1.0.0/16, whose hosts are believed about user names. They
+# never get admin rights.
+#client-networks: []
+
+# Networks whose hosts are believed about user names, those of admins too.
+#admin-networks: []
+
+# Networks from which nodes may join without the cluster key, for benchmarks.
+#keyless-node-networks: []
+
+# A container's memory rounds up to a multiple of this.
+#memory-step: 128m
+
+# The most memory for one container, if a node is as large.
+#max-container-memory: 16t
+
+# The most vcores for one container, if a node is as large.
+#max-container-vcores: 4096
+
+# Whether containers may be resized.
+#resize-enabled: true
+
+# How long a grow waits for room on its node before it is refused.
+#grow-timeout: 10m
+
+# How long a master has to take a new container or a grow to the node.
+#grant-expiry: 10m
+
+# How long a master may be silent before its application fails.
+#master-expiry: 15m
+
+# How long a node may be silent before it is lost, with its containers.
+#node-expiry: 10m
+
+# How often an idle node reports. Changes are reported at once.
+#heartbeat-interval: 1s
+
+# How many finished applications to remember.
+#finished-applications: 10000
+
+# debug, info, warning or error.
+#log-level: info
