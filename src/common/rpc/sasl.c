@@ -3,6 +3,7 @@
 #include <gsasl.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdbool.h>
 #include <string.h>
 
 struct sasl {
