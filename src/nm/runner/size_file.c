@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/base/file.h"
 
@@ -9,7 +10,8 @@ int size_file_create(struct size_file *file, const char *container_dir, struct r
                      struct error *err)
 {
     AUTO_FREE char *directory = xasprintf("%s/size", container_dir);
-    *file = (struct size_file){.path = xasprintf("%s/size", directory)};
+    *file = (struct size_file){.path = xasprintf("%s/size", directory),
+                               .draft_path = xasprintf("%s/next_size", container_dir)};
     if (make_directories(directory, 0755, err) < 0)
         return -1;
     return size_file_show(file, (struct size_notice){.size = size}, err);
@@ -23,6 +25,19 @@ static struct label describe(const char *prefix, struct resources size)
     return lines;
 }
 
+/* ext4 starts a disk write when a file is renamed over another, which takes milliseconds if the
+ * disk is busy. An exchange does not, but needs an old file and a file system that can do it. */
+static int replace(const struct size_file *file, const char *text, struct error *err)
+{
+    if (file_replace(AT_FDCWD, file->draft_path, text, strlen(text), 0644, err) < 0)
+        return -1;
+    if (renameat2(AT_FDCWD, file->draft_path, AT_FDCWD, file->path, RENAME_EXCHANGE) == 0)
+        unlink(file->draft_path);
+    else if (rename(file->draft_path, file->path) < 0)
+        return error_errno(err, "rename %s", file->draft_path);
+    return 0;
+}
+
 int size_file_show(struct size_file *file, struct size_notice notice, struct error *err)
 {
     if (resources_equal(notice.size, file->shown.size) &&
@@ -32,7 +47,7 @@ int size_file_show(struct size_file *file, struct size_notice notice, struct err
     bool pending = !resources_equal(notice.target, NO_RESOURCES);
     AUTO_FREE char *text = xasprintf("%s%s", describe("", notice.size).text,
                                      pending ? describe("target_", notice.target).text : "");
-    if (file_replace(AT_FDCWD, file->path, text, strlen(text), 0644, err) < 0)
+    if (replace(file, text, err) < 0)
         return error_wrap(err, "write the size file");
     file->shown = notice;
     return 0;
@@ -41,4 +56,5 @@ int size_file_show(struct size_file *file, struct size_notice notice, struct err
 void size_file_clear(struct size_file *file)
 {
     free(TAKE(file->path));
+    free(TAKE(file->draft_path));
 }

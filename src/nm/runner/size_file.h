@@ -10,7 +10,7 @@ struct size_notice {
 };
 
 struct size_file {
-    char *path;
+    char *path, *draft_path;
     struct size_notice shown;
 };
 
