@@ -137,7 +137,7 @@ static int measure(const struct enclosure *enclosure, int64_t threshold_bytes, s
 /* The new limit holds from the moment of this sample. */
 static int lower_memory(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err)
 {
-    struct usage usage;
+    struct usage usage = {0};
     if (measure(enclosure, limit_bytes, &usage, err) < 0)
         return -1;
     return usage.held_bytes > limit_bytes ? error_set(err, EBUSY, "its use is changing") : 0;

@@ -305,9 +305,17 @@ void runner_stop(struct runner *runner, struct container_id id)
 
 void runner_signal(struct runner *runner, struct container_id id, enum container_signal signal)
 {
-    static const uint8_t numbers[] = {
-        [SIGNAL_THREAD_DUMP] = SIGQUIT, [SIGNAL_TERMINATE] = SIGTERM, [SIGNAL_KILL] = SIGKILL};
-    give_order(runner, id, numbers[signal]);
+    switch (signal) {
+    case SIGNAL_THREAD_DUMP:
+        give_order(runner, id, SIGQUIT);
+        break;
+    case SIGNAL_TERMINATE:
+        give_order(runner, id, SIGTERM);
+        break;
+    case SIGNAL_KILL:
+        give_order(runner, id, SIGKILL);
+        break;
+    }
 }
 
 int64_t runner_memory_used_mb(const struct runner *runner, struct container_id id)

@@ -81,8 +81,8 @@ static int remove_entry(struct removal *removal, int parent_fd, const char *name
 
     /* Some tools leave read-only directories. Root needs no permission, and must not risk a link
      * being put here; any other nmd has only its own user to fear. */
-    if (geteuid() != 0)
-        fchmodat(parent_fd, name, S_IRWXU, 0);
+    if (geteuid() != 0 && fchmodat(parent_fd, name, S_IRWXU, 0) < 0 && errno != ENOENT)
+        return error_errno(err, "make %s writable", name);
     if (depth > DEEPEST)
         return lift(removal, parent_fd, name, err);
     if (empty_directory(removal, parent_fd, name, depth, err) < 0)
