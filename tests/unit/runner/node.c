@@ -11,7 +11,15 @@
 #include "nm/runner/tree.h"
 
 struct node node;
-enum enforcement node_enforcement;
+static enum enforcement group_enforcement;
+
+int run_tests_on(enum enforcement enforcement, const char *name, const struct CMUnitTest *tests,
+                 size_t count)
+{
+    print_message("%s\n", name);
+    group_enforcement = enforcement;
+    return _cmocka_run_group_tests(name, tests, count, NULL, NULL);
+}
 
 static struct subject *subject_of(struct container_id id)
 {
@@ -56,7 +64,7 @@ int node_set_up(UNUSED void **state)
         .work_dir = path_in(node.directory, "work"),
         .log_dir = path_in(node.directory, "logs"),
         .log_retention_ms = 3600000,
-        .enforcement = node_enforcement,
+        .enforcement = group_enforcement,
         .kill_grace_ms = 3600000,
         .allow_root = true,
         .inherited_environment = {inherited, ARRAY_LENGTH(inherited)},

@@ -34,12 +34,11 @@ extern struct node node;
 int node_set_up(void **state);
 int node_tear_down(void **state);
 
-/* Runs the tests on cgroups, then on sampling. */
-#define run_on_each_backend(tests)                                                                 \
-    (run_on(ENFORCEMENT_CGROUPS, tests) + run_on(ENFORCEMENT_SAMPLING, tests))
-#define run_on(backend, tests)                                                                     \
-    (node_enforcement = (backend), cmocka_run_group_tests_name(#backend, tests, NULL, NULL))
-extern enum enforcement node_enforcement;
+/* Returns how many failed. */
+#define RUN_ON(enforcement, tests)                                                                 \
+    run_tests_on(enforcement, #enforcement, tests, ARRAY_LENGTH(tests))
+int run_tests_on(enum enforcement enforcement, const char *name, const struct CMUnitTest *tests,
+                 size_t count);
 
 /* Opens the runner with node.settings. Skips the test if it needs cgroups and cannot have them. */
 void node_open(void);

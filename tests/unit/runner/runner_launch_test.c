@@ -360,7 +360,7 @@ int main(void)
     const struct CMUnitTest for_others[] = {
         NODE_TEST(an_ordinary_user_runs_only_its_own_containers),
     };
-    return run_on(ENFORCEMENT_AUTO, for_all) + (geteuid() == 0
-                                                    ? run_on(ENFORCEMENT_AUTO, for_root)
-                                                    : run_on(ENFORCEMENT_AUTO, for_others));
+    return RUN_ON(ENFORCEMENT_AUTO, for_all) + (geteuid() == 0
+                                                    ? RUN_ON(ENFORCEMENT_AUTO, for_root)
+                                                    : RUN_ON(ENFORCEMENT_AUTO, for_others));
 }

@@ -198,5 +198,5 @@ int main(void)
         NODE_TEST(a_new_runner_ends_what_an_earlier_one_left),
         NODE_TEST(a_work_directory_serves_one_runner),
     };
-    return run_on_each_backend(tests);
+    return RUN_ON(ENFORCEMENT_CGROUPS, tests) + RUN_ON(ENFORCEMENT_SAMPLING, tests);
 }

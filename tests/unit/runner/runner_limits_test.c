@@ -1,8 +1,10 @@
 /* Limits and resizes. The linker routes two of the runner's inner calls through this file, which
  * can so see each limit that is written, and act at the worst moment. */
 #include <fcntl.h>
+#include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -212,6 +214,20 @@ TEST(a_heap_that_does_not_fit_is_left_in_peace)
     assert_resizes((struct resources){64, 1});
 }
 
+TEST(a_watch_on_the_directory_sees_a_new_size)
+{
+    start_puppet((struct resources){64, 1});
+    AUTO_CLOSE int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    const char *directory = dirname(arena_strdup(&node.arena, scene.size_path));
+    assert_return_code(inotify_add_watch(fd, directory, IN_MOVED_TO), errno);
+
+    char events[4096];
+    assert_resizes((struct resources){64, 1});
+    assert_int_equal(read(fd, events, sizeof(events)), -1);
+    assert_resizes((struct resources){128, 1});
+    assert_true(read(fd, events, sizeof(events)) > 0);
+}
+
 static void shrink_while_climbing_at(const char *place)
 {
     tell("heap", 40);
@@ -362,6 +378,7 @@ int main(void)
         SCENE_TEST(limits_follow_the_size),
         SCENE_TEST(a_heap_that_does_not_fit_is_left_in_peace),
         SCENE_TEST(use_that_climbs_after_the_check_refuses_the_shrink),
+        SCENE_TEST(a_watch_on_the_directory_sees_a_new_size),
         SCENE_TEST(clean_cache_is_reclaimed),
         SCENE_TEST(dirty_cache_is_reclaimed),
         SCENE_TEST(cache_that_is_being_filled_is_reclaimed),
@@ -374,5 +391,6 @@ int main(void)
         SCENE_TEST(quotas_are_acceptable_and_written_only_on_change),
         SCENE_TEST(no_cgroup_is_left),
     };
-    return run_on_each_backend(everywhere) + run_on(ENFORCEMENT_CGROUPS, on_cgroups);
+    return RUN_ON(ENFORCEMENT_CGROUPS, everywhere) + RUN_ON(ENFORCEMENT_SAMPLING, everywhere) +
+           RUN_ON(ENFORCEMENT_CGROUPS, on_cgroups);
 }
