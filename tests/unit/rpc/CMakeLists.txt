@@ -1,0 +1,7 @@
+add_library(rpc_rig STATIC raw.c rig.c)
+target_include_directories(rpc_rig PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
+target_link_libraries(rpc_rig PUBLIC rpc PkgConfig::cmocka)
+
+foreach(subject client handshake server waitlist)
+    unit_test(rpc_${subject} rpc_rig)
+endforeach()

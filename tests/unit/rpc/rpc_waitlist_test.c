@@ -1,0 +1,107 @@
+#include "raw.h"
+
+struct news {
+    const char *text; /* NULL until there is some */
+    int tries;
+    bool answered;
+};
+
+static bool try_news(struct rpc_call *call, void *state, bool must_answer)
+{
+    struct news *news = state;
+    news->tries++;
+    if (!news->text && !must_answer)
+        return false;
+    rpc_reply(call, &note(news->text ?: "nothing")->base);
+    return news->answered = true;
+}
+
+static struct rpc_call *take_held(void)
+{
+    AWAIT(rig.held.count);
+    return rig.held.items[--rig.held.count];
+}
+
+static struct answer *wait_for(struct waitlist *list, int64_t key, int64_t wait_ms,
+                               struct news *news)
+{
+    struct answer *answer = call(client_as("alice"), "hold", "");
+    waitlist_add(list, key, take_held(), wait_ms, try_news, news);
+    return answer;
+}
+
+TEST(a_call_need_not_wait)
+{
+    struct waitlist *list = waitlist_new(rig.loop);
+    struct news ready = {.text = "ready"}, none = {0};
+    struct answer *first = wait_for(list, 1, WAIT_MS_MAX, &ready);
+    assert_true(ready.answered);
+    struct answer *second = wait_for(list, 1, -5, &none);
+    assert_true(none.answered);
+    assert_answer(first, "ready");
+    assert_answer(second, "nothing");
+    waitlist_free(list);
+}
+
+TEST(a_wake_tries_the_calls_of_its_key_alone)
+{
+    struct waitlist *list = waitlist_new(rig.loop);
+    struct news news[4] = {0};
+    const int64_t keys[] = {INT64_MIN, 7, 7, 8};
+    struct answer *answers[4];
+    for (size_t i = 0; i < 4; i++)
+        answers[i] = wait_for(list, keys[i], INT64_MAX, &news[i]);
+
+    news[2].text = "grown";
+    waitlist_wake(list, 7);
+    waitlist_wake(list, 6);
+    assert_answer(answers[2], "grown");
+    assert_false(news[1].answered);
+    assert_int_equal(news[1].tries, 2);
+
+    waitlist_flush(list, 7);
+    assert_answer(answers[1], "nothing");
+    assert_int_equal(news[2].tries, 2);
+    assert_int_equal(news[0].tries + news[3].tries, 2);
+
+    waitlist_free(list);
+    assert_answer(answers[0], "nothing");
+    assert_answer(answers[3], "nothing");
+}
+
+TEST(a_call_is_answered_when_its_time_is_up)
+{
+    struct waitlist *list = waitlist_new(rig.loop);
+    struct news news = {0};
+    struct answer *answer = wait_for(list, 1, 20, &news);
+    assert_false(news.answered);
+    assert_answer(answer, "nothing");
+    waitlist_free(list);
+}
+
+TEST(a_call_stops_waiting_once_its_connection_has_closed)
+{
+    struct waitlist *list = waitlist_new(rig.loop);
+    struct news before = {0}, after = {0};
+    wait_for(list, 1, WAIT_MS_MAX, &before);
+    call(client_as("alice"), "hold", "");
+    struct rpc_call *late = take_held();
+
+    rpc_server_free(TAKE(rig.server));
+    waitlist_add(list, 2, late, WAIT_MS_MAX, try_news, &after);
+    rig_turn();
+    assert_true(before.answered);
+    assert_true(after.answered);
+    waitlist_free(list);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(a_call_need_not_wait),
+        RIG_TEST(a_wake_tries_the_calls_of_its_key_alone),
+        RIG_TEST(a_call_is_answered_when_its_time_is_up),
+        RIG_TEST(a_call_stops_waiting_once_its_connection_has_closed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
