@@ -3,7 +3,6 @@
 #include <gsasl.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdbool.h>
 #include <string.h>
 
 struct sasl {
@@ -74,10 +73,39 @@ static struct sasl *start_session(typeof(gsasl_client_start) start, struct error
     return sasl;
 }
 
-/* Returns the library's status. */
-static int step(struct sasl *sasl, struct bytes input, struct arena *arena, struct bytes *ret)
+static size_t directive_length(const char *text)
+{
+    size_t length = 0;
+    for (bool quoted = false; text[length] && (quoted || text[length] != ','); length++)
+        quoted ^= text[length] == '"';
+    return length;
+}
+
+/* Releases of the library crash on a directive that has no value, and on a response that names
+ * neither its charset nor a realm. Anyone who can connect could send those. */
+static bool is_safe_to_parse(const char *text, const char *required)
+{
+    bool has_required = !required;
+    while (*text) {
+        size_t length = directive_length(text);
+        if (!memchr(text, '=', length))
+            return false;
+        if (required && length == strlen(required) && memcmp(text, required, length) == 0)
+            has_required = true;
+        text += length + (text[length] == ',');
+        text += strspn(text, " ");
+    }
+    return has_required;
+}
+
+/* Returns the library's status. `required` is a directive that `input` must hold, or NULL. */
+static int step(struct sasl *sasl, struct bytes input, const char *required, struct arena *arena,
+                struct bytes *ret)
 {
     const char *text = arena_printf(arena, "%.*s", (int)input.length, (char *)input.data ?: "");
+    if (!is_safe_to_parse(text, required))
+        return GSASL_MECHANISM_PARSE_ERROR;
+
     char *output = NULL;
     size_t length = 0;
     int status = gsasl_step(sasl->session, text, strlen(text), &output, &length);
@@ -91,7 +119,7 @@ static int step(struct sasl *sasl, struct bytes input, struct arena *arena, stru
 static struct sasl *first_step(struct sasl *sasl, struct bytes input, struct arena *arena,
                                struct bytes *ret, struct error *err)
 {
-    int status = step(sasl, input, arena, ret);
+    int status = step(sasl, input, NULL, arena, ret);
     if (status == GSASL_NEEDS_MORE)
         return sasl;
     error_set(err, ERR_DENIED, "bad SASL challenge: %s", gsasl_strerror(status));
@@ -128,7 +156,7 @@ int sasl_verify(struct sasl *sasl, struct bytes response, sasl_password_lookup l
 {
     struct verification check = {.lookup = lookup, .context = context, .arena = arena, .err = err};
     gsasl_session_hook_set(sasl->session, &check);
-    int status = step(sasl, response, arena, &ret->proof);
+    int status = step(sasl, response, "charset=utf-8", arena, &ret->proof);
     gsasl_session_hook_set(sasl->session, NULL);
 
     if (check.refused)
@@ -146,7 +174,7 @@ int sasl_confirm(struct sasl *sasl, struct bytes proof, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
     struct bytes nothing;
-    if (step(sasl, proof, &arena, &nothing) != GSASL_OK)
+    if (step(sasl, proof, NULL, &arena, &nothing) != GSASL_OK)
         return error_set(err, ERR_DENIED, "the server did not prove that it knows the token");
     return 0;
 }
