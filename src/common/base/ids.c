@@ -48,9 +48,12 @@ static bool take_number(const char **at, const char *prefix, int64_t most, int64
 
     char *end;
     errno = 0;
-    *ret = strtoll(*at + length, &end, 10);
+    int64_t value = strtoll(*at + length, &end, 10);
+    if (errno || value > most)
+        return false;
+    *ret = value;
     *at = end;
-    return errno == 0 && *ret <= most;
+    return true;
 }
 
 static bool take_app(const char **at, const char *prefix, struct app_id *ret)

@@ -1,0 +1,111 @@
+#include "check.h"
+#include "common/wire/token.h"
+
+static const struct key key = {{1}}, other_key = {{2}};
+
+static const struct grant granted = {
+    .container = {{{1700000000000, 7}, 2}, 3},
+    .version = 4,
+    .size = {1024, 5},
+    .user = "alice",
+    .node = "node-1:8041",
+    .expiry_ms = 1700000600000,
+    .rm_identifier = 1700000000001,
+    .registration = 6,
+};
+
+static void assert_invalid(const Pb__Token *token, const char *part)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct grant grant;
+    struct error err;
+    assert_int_equal(container_token_read(&arena, &key, token, &grant, &err), -1);
+    assert_int_equal(err.code, ERR_INVALID_TOKEN);
+    assert_contains(err.message, part);
+    assert_int_equal(grant.size.memory_mb, 0);
+}
+
+TEST(a_container_token_carries_its_grant)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct grant grant;
+    struct error err;
+    const Pb__Token *token = container_token_new(&arena, &key, &granted);
+    assert_int_equal(container_token_read(&arena, &key, token, &grant, &err), 0);
+    assert_true(IDS_EQUAL(grant.container, granted.container));
+    assert_int_equal(grant.version, granted.version);
+    assert_true(resources_equal(grant.size, granted.size));
+    assert_string_equal(grant.user, granted.user);
+    assert_string_equal(grant.node, granted.node);
+    assert_int_equal(grant.expiry_ms, granted.expiry_ms);
+    assert_int_equal(grant.rm_identifier, granted.rm_identifier);
+    assert_int_equal(grant.registration, granted.registration);
+}
+
+TEST(any_changed_bit_voids_a_container_token)
+{
+    AUTO_ARENA struct arena arena = {0};
+    Pb__Token *token = container_token_new(&arena, &key, &granted);
+    const ProtobufCBinaryData parts[] = {token->identifier, token->password};
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        for (size_t bit = 0; bit < 8 * parts[i].len; bit++) {
+            parts[i].data[bit / 8] ^= (uint8_t)(1 << bit % 8);
+            assert_invalid(token, "the token");
+            parts[i].data[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        }
+    }
+}
+
+TEST(a_container_token_needs_this_key_and_this_purpose)
+{
+    AUTO_ARENA struct arena arena = {0};
+    assert_invalid(NULL, "missing");
+    Pb__Token *token = container_token_new(&arena, &other_key, &granted);
+    assert_invalid(token, "container_1700000000000_0007_02_000003 is forged");
+    token->password =
+        bytes_to_pb(key_sign(&arena, &key, TOKEN_KIND_NM, bytes_from_pb(token->identifier)));
+    assert_invalid(token, "is forged");
+}
+
+static bool is_signed_as(const Pb__Token *token, const char *kind)
+{
+    return text_equal(token->kind, kind) &&
+           key_verify(&key, kind, bytes_from_pb(token->identifier), bytes_from_pb(token->password));
+}
+
+TEST(tokens_for_connections_read_back)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct attempt_id attempt = granted.container.attempt, from_master, from_nm;
+    struct address node = {"node-1", 8041}, read_node;
+    struct error err;
+
+    const Pb__Token *master = master_token_new(&arena, &key, attempt);
+    struct bytes identifier = bytes_from_pb(master->identifier);
+    assert_true(is_signed_as(master, TOKEN_KIND_MASTER));
+    assert_int_equal(master_token_read(&arena, identifier, &from_master, &err), 0);
+    assert_true(IDS_EQUAL(from_master, attempt));
+    assert_int_equal(nm_token_read(&arena, identifier, &from_nm, &read_node, &err), -1);
+    assert_int_equal(err.code, ERR_INVALID_TOKEN);
+
+    const Pb__Token *nm = nm_token_new(&arena, &key, attempt, "alice", &node);
+    identifier = bytes_from_pb(nm->identifier);
+    assert_true(is_signed_as(nm, TOKEN_KIND_NM));
+    assert_int_equal(nm_token_read(&arena, identifier, &from_nm, &read_node, &err), 0);
+    assert_true(IDS_EQUAL(from_nm, attempt));
+    assert_string_equal(address_label(&read_node).text, "node-1:8041");
+    assert_string_equal(nm->service, "node-1:8041");
+
+    assert_true(is_signed_as(node_token_new(&arena, &key), TOKEN_KIND_NODE));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_container_token_carries_its_grant),
+        cmocka_unit_test(any_changed_bit_voids_a_container_token),
+        cmocka_unit_test(a_container_token_needs_this_key_and_this_purpose),
+        cmocka_unit_test(tokens_for_connections_read_back),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
