@@ -84,6 +84,16 @@ def test_detach_prints_only_the_id_and_leaves_the_command_running(cluster):
     assert (row["container"], row["state"]) == (done.stdout.strip(), "RUNNING")
 
 
+@pytest.mark.parametrize(
+    ("program", "status", "cause"),
+    [("no-such-program", 127, "command not found"), ("/etc/passwd", 126, "Permission denied")],
+)
+def test_detach_fails_if_the_command_cannot_be_executed(cluster, program, status, cause):
+    done = cluster.elastane("run", "--detach", program, status=status)
+    assert f"{program}: {cause}" in done.stderr
+    assert done.stdout == ""
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda n: n.name)
 def test_interrupt_kills_the_command(cluster, number):
     worker = cluster.new_worker()

@@ -29,7 +29,7 @@ struct container {
     enum phase phase;
     struct supervisor supervisor;
     VECTOR(uint8_t) early_orders; /* that came before there was a supervisor */
-    struct event *on_started, *on_exit;
+    struct event *on_launch, *on_exit;
     struct event *timer; /* for the next inspection, or the next try to finish */
 
     bool wants_resize, wants_withdrawal, timer_fired;
@@ -88,13 +88,13 @@ static void on_timer(UNUSED int fd, UNUSED short events, void *argument)
     advance(container);
 }
 
-static void on_started(UNUSED int fd, UNUSED short events, void *argument)
+static void on_launch(UNUSED int fd, UNUSED short events, void *argument)
 {
     struct container *container = argument;
     struct runner *runner = container->runner;
-    event_free(TAKE(container->on_started));
-    AUTO_CLOSE int started_fd = TAKE_FD(container->supervisor.started_fd);
-    if (read(started_fd, &(char){0}, 1) != 1)
+    event_free(TAKE(container->on_launch));
+    AUTO_CLOSE int launch_fd = TAKE_FD(container->supervisor.launch_fd);
+    if (read(launch_fd, &(char){0}, 1) != 0)
         return;
     schedule_inspection(container);
     outputs_notify(runner->outputs, container->id, false);
@@ -113,8 +113,8 @@ static void on_supervisor_exit(UNUSED int fd, UNUSED short events, void *argumen
 {
     struct container *container = argument;
     event_free(TAKE(container->on_exit));
-    if (container->on_started)
-        on_started(-1, 0, container);
+    if (container->on_launch)
+        on_launch(-1, 0, container);
     begin_finishing(container);
 }
 
@@ -141,7 +141,7 @@ static void on_spawned(void *job)
         return;
     }
     container->phase = SUPERVISED;
-    container->on_started = await_readable(container, supervisor->started_fd, on_started);
+    container->on_launch = await_readable(container, supervisor->launch_fd, on_launch);
     container->on_exit = await_readable(container, supervisor->orders_fd, on_supervisor_exit);
     VECTOR_FOREACH(order, &container->early_orders)
         supervisor_order(supervisor, *order);

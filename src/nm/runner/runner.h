@@ -75,7 +75,8 @@ void runner_free(struct runner *runner);
 const char *
 runner_enforcement(const struct runner *runner); /* "cgroup v2", "cgroup v1", "sampling" */
 
-/* Copies `launch`. Leads to `started`, or straight to `ended` with EXIT_STATUS_LAUNCH_FAILED. */
+/* Copies `launch`. Leads to `started` once the command has been executed, or straight to `ended`:
+ * with 127 or 126, as in a shell, if that fails, and with EXIT_STATUS_LAUNCH_FAILED before it. */
 void runner_start(struct runner *runner, const struct launch *launch);
 
 /* Makes one try at a new size for a started container, and never kills it. Leads to `resized`,

@@ -19,13 +19,13 @@ enum {
     LEFTOVER_WAIT_MS = 30000
 };
 
-static int spawn(const char *program, const char *outcome_path, int orders_fd, int started_fd,
+static int spawn(const char *program, const char *outcome_path, int orders_fd, int launch_fd,
                  int plan_fd, pid_t *ret, struct error *err)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, orders_fd, ORDERS_FD);
-    posix_spawn_file_actions_adddup2(&actions, started_fd, STARTED_FD);
+    posix_spawn_file_actions_adddup2(&actions, launch_fd, LAUNCH_FD);
     posix_spawn_file_actions_adddup2(&actions, plan_fd, PLAN_FD);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, PLAN_FD + 1);
@@ -67,13 +67,13 @@ int supervisor_spawn(const char *program, const char *directory, const struct pl
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return error_errno(err, "create a pipe");
-    AUTO_CLOSE int started_in = ends[0], started_out = ends[1];
+    AUTO_CLOSE int launch_in = ends[0], launch_out = ends[1];
 
     AUTO_CLOSE int plan_fd = plan_write(plan, err);
     pid_t pid;
-    if (plan_fd < 0 || spawn(program, outcome_path, orders_in, started_out, plan_fd, &pid, err) < 0)
+    if (plan_fd < 0 || spawn(program, outcome_path, orders_in, launch_out, plan_fd, &pid, err) < 0)
         return -1;
-    *ret = (struct supervisor){pid, TAKE_FD(orders_out), TAKE_FD(started_in)};
+    *ret = (struct supervisor){pid, TAKE_FD(orders_out), TAKE_FD(launch_in)};
     return 0;
 }
 

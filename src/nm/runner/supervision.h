@@ -4,9 +4,9 @@
 #include "nm/supervisor/protocol.h"
 
 struct supervisor {
-    pid_t pid;      /* 0 if there is none to reap */
-    int orders_fd;  /* polls as an error once the supervisor has exited */
-    int started_fd; /* gives a byte if the command starts, and then its end */
+    pid_t pid;     /* 0 if there is none to reap */
+    int orders_fd; /* polls as an error once the supervisor has exited */
+    int launch_fd; /* comes to its end once the command runs, or gives a byte if it never will */
 };
 
 #define NO_SUPERVISOR ((struct supervisor){0, -1, -1})

@@ -123,18 +123,17 @@ static void record_failed_exec(const char *program, int code, struct outcome *ou
     dprintf(STDERR_FILENO, "%s\n", text_defuse(outcome->diagnostics));
 }
 
-void record_failed_launch(struct outcome *outcome, const struct error *err)
+static void record_failed_launch(struct outcome *outcome, const struct error *err)
 {
     snprintf(outcome->diagnostics, sizeof(outcome->diagnostics), "%s", err->message);
     outcome->exit_status = EXIT_STATUS_LAUNCH_FAILED;
 }
 
-void become_command(const struct plan *plan, struct outcome *outcome)
+static void try_command(const struct plan *plan, struct outcome *outcome)
 {
-    AUTO_CLOSE int started_fd = fcntl(STARTED_FD, F_DUPFD_CLOEXEC, 0);
     struct error err;
     if (enter_container(plan, &err) < 0 || drop_privilege(plan, &err) < 0 ||
-        settle_in(plan, &err) < 0 || write_all(started_fd, "", 1, &err) < 0) {
+        settle_in(plan, &err) < 0) {
         record_failed_launch(outcome, &err);
         return;
     }
@@ -144,4 +143,23 @@ void become_command(const struct plan *plan, struct outcome *outcome)
     sigprocmask(SIG_SETMASK, &none, NULL);
     execvp(plan->arguments.items[0], (char *const *)plan->arguments.items);
     record_failed_exec(plan->arguments.items[0], errno, outcome);
+}
+
+static void report_failure(int launch_fd)
+{
+    write_all(launch_fd, "", 1, &(struct error){0});
+}
+
+void become_command(const struct plan *plan, struct outcome *outcome)
+{
+    /* The command's stdout takes LAUNCH_FD's number. */
+    AUTO_CLOSE int launch_fd = fcntl(LAUNCH_FD, F_DUPFD_CLOEXEC, 0);
+    try_command(plan, outcome);
+    report_failure(launch_fd);
+}
+
+void abandon_launch(struct outcome *outcome, const struct error *err)
+{
+    record_failed_launch(outcome, err);
+    report_failure(LAUNCH_FD);
 }

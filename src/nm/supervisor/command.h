@@ -3,7 +3,8 @@
 #include "nm/supervisor/protocol.h"
 
 /* For the supervisor's child: enters the container, gives up privilege and executes the command.
- * It returns only if one of those fails, having filled in `outcome`. */
+ * It returns only if one of those fails, having filled in `outcome` and told nmd. */
 void become_command(const struct plan *plan, struct outcome *outcome);
 
-void record_failed_launch(struct outcome *outcome, const struct error *err);
+/* For a supervisor that cannot get as far as a child. */
+void abandon_launch(struct outcome *outcome, const struct error *err);

@@ -62,7 +62,7 @@ static int start_command(struct supervisor *supervisor, struct error *err)
         _exit(EXIT_FAILURE);
     }
     supervisor->command_runs = true;
-    close(STARTED_FD);
+    close(LAUNCH_FD);
     return 0;
 }
 
@@ -189,7 +189,7 @@ int main(int argc, char **argv)
     struct supervisor supervisor = {.outcome = map_outcome(argv[1])};
     struct error err;
     if (start_command(&supervisor, &err) < 0) {
-        record_failed_launch(supervisor.outcome, &err);
+        abandon_launch(supervisor.outcome, &err);
         return EXIT_SUCCESS;
     }
     supervise(&supervisor);

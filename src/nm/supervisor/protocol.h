@@ -14,8 +14,8 @@
 
 /* The supervisor's one argument is the path of its outcome file, and it inherits these. */
 enum supervisor_descriptor {
-    ORDERS_FD = 0,  /* each byte is ORDER_STOP, or a signal for the command's process group */
-    STARTED_FD = 1, /* gets a byte once only the exec remains, and none if set-up fails */
+    ORDERS_FD = 0, /* each byte is ORDER_STOP, or a signal for the command's process group */
+    LAUNCH_FD = 1, /* closes as the command is executed, or gets a byte if that cannot be done */
     PLAN_FD = 3,
 };
 

@@ -92,13 +92,13 @@ static void assert_cannot_execute(const char *program, int exit_status, const ch
         .command = WORDS(program),
         ENVIRONMENT({"PATH", arena_printf(&node.arena, "%s:%s", closed, node.directory)}),
         .verbatim = true});
-    assert_true(subject->started);
+    assert_false(subject->started);
     assert_int_equal(subject->exit_status, exit_status);
     assert_contains(subject->diagnostics, reason);
     assert_contains(text_of(log_path(subject, "stderr")), reason);
 }
 
-TEST(a_failed_exec_ends_as_in_a_shell)
+TEST(a_failed_exec_never_starts_and_ends_as_in_a_shell)
 {
     node_open();
     put_file(path_in(node.directory, "plain"), "", 0644);
@@ -340,7 +340,7 @@ int main(void)
         NODE_TEST(a_verbatim_command_is_literal),
         NODE_TEST(other_commands_pass_through_two_shells),
         NODE_TEST(a_failure_carries_the_end_of_stderr),
-        NODE_TEST(a_failed_exec_ends_as_in_a_shell),
+        NODE_TEST(a_failed_exec_never_starts_and_ends_as_in_a_shell),
         NODE_TEST(a_bad_launch_is_refused_with_its_cause),
         NODE_TEST(nothing_of_the_daemon_is_inherited),
         NODE_TEST(the_preferred_directory_is_used_if_it_can_be),
