@@ -8,6 +8,9 @@ target_link_libraries(base PRIVATE PkgConfig::yaml)
 add_library(loop STATIC loop/clock.c loop/daemon.c loop/workers.c)
 target_link_libraries(loop PUBLIC base PkgConfig::event Threads::Threads)
 
+add_library(kernel STATIC kernel/cgroup.c kernel/pseudofile.c)
+target_link_libraries(kernel PUBLIC base)
+
 add_library(wire STATIC
     wire/convert.c wire/credentials.c wire/exception.c wire/key.c wire/message.c wire/token.c)
 target_link_libraries(wire PUBLIC base proto PRIVATE PkgConfig::crypto)

@@ -1,3 +1,2 @@
-add_library(enforce STATIC
-    cgroup.c cgroup_v1.c cgroup_v2.c enclosure.c enforcer.c patience.c pseudofile.c sampling.c)
-target_link_libraries(enforce PUBLIC base)
+add_library(enforce STATIC cgroup_v1.c cgroup_v2.c enclosure.c enforcer.c patience.c sampling.c)
+target_link_libraries(enforce PUBLIC base kernel)

@@ -1,10 +1,10 @@
 #include <signal.h>
 
 #include "common/base/memory.h"
+#include "common/kernel/cgroup.h"
+#include "common/kernel/pseudofile.h"
 #include "nm/enforce/backend.h"
-#include "nm/enforce/cgroup.h"
 #include "nm/enforce/patience.h"
-#include "nm/enforce/pseudofile.h"
 
 enum hierarchy {
     MEMORY,

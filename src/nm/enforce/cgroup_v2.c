@@ -7,12 +7,10 @@
  */
 #include "common/base/log.h"
 #include "common/base/memory.h"
+#include "common/kernel/cgroup.h"
+#include "common/kernel/pseudofile.h"
 #include "nm/enforce/backend.h"
-#include "nm/enforce/cgroup.h"
 #include "nm/enforce/patience.h"
-#include "nm/enforce/pseudofile.h"
-
-#define DAEMON_LEAF "/elastane-daemon"
 
 enum {
     WEIGHT_PER_VCORE = 100,
@@ -35,41 +33,25 @@ static int64_t quota_of(const char *cgroup)
 static char *find_given_cgroup(struct error *err)
 {
     char *own = cgroup_find_own(NULL, err);
-    if (own && text_equal(strrchr(own, '/'), DAEMON_LEAF))
+    if (own && text_equal(strrchr(own, '/'), CGROUP_NMD_LEAF))
         *strrchr(own, '/') = '\0';
     return own;
 }
 
-static bool offers(const char *cgroup, const char *controller)
-{
-    AUTO_FREE char *offered = pseudofile_read(cgroup, "cgroup.controllers", &(struct error){0});
-    for (char *rest = offered, *word; (word = strsep(&rest, " \n"));)
-        if (text_equal(word, controller))
-            return true;
-    return false;
-}
-
-static int enable_controllers(const struct enforcer *enforcer, const char *cgroup,
-                              struct error *err)
-{
-    return pseudofile_write(cgroup, "cgroup.subtree_control",
-                            enforcer->limits_cpu ? "+memory +cpu" : "+memory", err);
-}
-
 static int take_over(struct enforcer *enforcer, const char *given, struct error *err)
 {
-    if (enable_controllers(enforcer, given, err) == 0)
+    if (cgroup_share_controllers(given, err) == 0)
         return 0;
     if (err->code != EBUSY)
         return -1;
 
-    AUTO_FREE char *leaf = xasprintf("%s" DAEMON_LEAF, given);
+    AUTO_FREE char *leaf = xasprintf("%s" CGROUP_NMD_LEAF, given);
     if (cgroup_create(leaf, err) < 0)
         return -1;
     enforcer->vacated_cgroup = xstrdup(given);
-    if (pseudofile_write(leaf, "cgroup.procs", "0", err) < 0)
+    if (cgroup_enter(leaf, err) < 0)
         return -1;
-    if (enable_controllers(enforcer, given, err) == 0)
+    if (cgroup_share_controllers(given, err) == 0)
         return 0;
     if (err->code == EBUSY)
         error_set(err, EBUSY, "other processes share %s, and nmd needs a cgroup to itself", given);
@@ -81,10 +63,9 @@ static int open_hierarchy(struct enforcer *enforcer, struct error *err)
     AUTO_FREE char *given = find_given_cgroup(err);
     if (!given)
         return -1;
-    if (!offers(given, "memory"))
+    if (!cgroup_has_controller(given, "memory"))
         return error_set(err, ENOTSUP, "%s has no memory controller", given);
-    /* Before version 252, systemd delegates memory to users, but not CPU. */
-    enforcer->limits_cpu = offers(given, "cpu");
+    enforcer->limits_cpu = cgroup_has_controller(given, "cpu");
     enforcer->cpu_time_us = cgroup_least_quota(given, quota_of, enforcer->cpu_time_us);
     if (take_over(enforcer, given, err) < 0)
         return -1;
@@ -95,7 +76,7 @@ static int open_hierarchy(struct enforcer *enforcer, struct error *err)
         return -1;
     if (!pseudofile_exists(parent, "cgroup.kill"))
         return error_set(err, ENOTSUP, "cgroup v2 needs Linux 5.14 or later");
-    return enable_controllers(enforcer, parent, err);
+    return cgroup_share_controllers(parent, err);
 }
 
 static void move_back(struct enforcer *enforcer)
@@ -103,10 +84,10 @@ static void move_back(struct enforcer *enforcer)
     AUTO_FREE char *given = TAKE(enforcer->vacated_cgroup);
     if (!given)
         return;
-    AUTO_FREE char *leaf = xasprintf("%s" DAEMON_LEAF, given);
+    AUTO_FREE char *leaf = xasprintf("%s" CGROUP_NMD_LEAF, given);
     struct error err;
-    if (pseudofile_write(given, "cgroup.subtree_control", "-memory -cpu", &err) < 0 ||
-        pseudofile_write(given, "cgroup.procs", "0", &err) < 0 || cgroup_remove(leaf, &err) < 0)
+    if (cgroup_withdraw_controllers(given, &err) < 0 || cgroup_enter(given, &err) < 0 ||
+        cgroup_remove(leaf, &err) < 0)
         log_warning("cannot restore nmd's cgroup: %s", err.message);
 }
 

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "common/base/memory.h"
+#include "common/kernel/cgroup.h"
 #include "nm/enforce/backend.h"
-#include "nm/enforce/cgroup.h"
 #include "nm/enforce/patience.h"
 
 enum {

@@ -8,8 +8,8 @@
 
 #include "common/base/log.h"
 #include "common/base/memory.h"
+#include "common/kernel/cgroup.h"
 #include "nm/enforce/backend.h"
-#include "nm/enforce/cgroup.h"
 
 /* FNV-1a */
 uint64_t hash_text(const char *text)
@@ -75,10 +75,8 @@ static int probe(const struct enforcer *enforcer, struct error *err)
 struct enforcer *enforcer_open_cgroups(const char *identity, int64_t quota_vcores,
                                        struct error *err)
 {
-    /* A controller belongs to one version, even on a host that mounts both. */
-    AUTO_FREE char *memory_v1 = cgroup_find_own("memory", &(struct error){0});
-    struct enforcer *enforcer = open_backend(memory_v1 ? &cgroup_v1_backend : &cgroup_v2_backend,
-                                             identity, quota_vcores, err);
+    const struct backend *backend = cgroup_memory_is_v1() ? &cgroup_v1_backend : &cgroup_v2_backend;
+    struct enforcer *enforcer = open_backend(backend, identity, quota_vcores, err);
     if (!enforcer)
         return NULL;
 

@@ -7,8 +7,8 @@
 
 #include "common/base/file.h"
 #include "common/base/vector.h"
+#include "common/kernel/pseudofile.h"
 #include "nm/enforce/backend.h"
-#include "nm/enforce/pseudofile.h"
 
 enum {
     BYTES_PER_KB = 1024,

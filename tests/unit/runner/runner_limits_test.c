@@ -10,8 +10,8 @@
 
 #include "common/base/file.h"
 #include "common/base/units.h"
+#include "common/kernel/pseudofile.h"
 #include "nm/enforce/enforce.h"
-#include "nm/enforce/pseudofile.h"
 #include "runner/node.h"
 
 /* Shared with the worker that runs the one container's jobs, which the test always waits for. */

@@ -1,4 +1,4 @@
-#include "nm/enforce/pseudofile.h"
+#include "common/kernel/pseudofile.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "nm/enforce/cgroup.h"
+#include "common/kernel/cgroup.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 #include "common/base/memory.h"
 #include "common/base/text.h"
-#include "nm/enforce/pseudofile.h"
+#include "common/kernel/pseudofile.h"
 
 static bool comma_list_contains(const char *list, const char *item)
 {
@@ -65,12 +65,44 @@ char *cgroup_find_own(const char *controller, struct error *err)
     return NULL;
 }
 
+bool cgroup_memory_is_v1(void)
+{
+    AUTO_FREE char *cgroup = cgroup_find_own("memory", &(struct error){0});
+    return cgroup != NULL;
+}
+
 int cgroup_create(const char *cgroup, struct error *err)
 {
     /* A runtime reads its limits here, whoever it runs as and whatever the umask. */
     if (mkdir(cgroup, 0755) == 0 ? chmod(cgroup, 0755) < 0 : errno != EEXIST)
         return error_errno(err, "create %s", cgroup);
     return 0;
+}
+
+int cgroup_enter(const char *cgroup, struct error *err)
+{
+    return pseudofile_write(cgroup, "cgroup.procs", "0", err);
+}
+
+bool cgroup_has_controller(const char *cgroup, const char *controller)
+{
+    AUTO_FREE char *offered = pseudofile_read(cgroup, "cgroup.controllers", &(struct error){0});
+    for (char *rest = offered, *word; (word = strsep(&rest, " \n"));)
+        if (text_equal(word, controller))
+            return true;
+    return false;
+}
+
+int cgroup_share_controllers(const char *cgroup, struct error *err)
+{
+    /* Before version 252, systemd delegates memory to users, but not CPU. */
+    return pseudofile_write(cgroup, "cgroup.subtree_control",
+                            cgroup_has_controller(cgroup, "cpu") ? "+memory +cpu" : "+memory", err);
+}
+
+int cgroup_withdraw_controllers(const char *cgroup, struct error *err)
+{
+    return pseudofile_write(cgroup, "cgroup.subtree_control", "-memory -cpu", err);
 }
 
 int cgroup_walk(const char *cgroup, cgroup_visitor visit, struct error *err)
