@@ -2,8 +2,9 @@ add_library(cli STATIC command.c display.c interrupt.c)
 target_link_libraries(cli PUBLIC libelastane-static base PkgConfig::jansson Threads::Threads)
 
 add_library(cli-local STATIC
-    local/directory.c local/keeper.c local/local.c local/process.c local/settings_file.c)
-target_link_libraries(cli-local PUBLIC cli PRIVATE loop wire)
+    local/cgroups.c local/directory.c local/keeper.c local/local.c local/process.c local/scope.c
+    local/settings_file.c)
+target_link_libraries(cli-local PUBLIC cli PRIVATE kernel loop wire)
 
 add_executable(elastane elastane.c kill.c nodes.c ps.c resize.c run.c)
 target_link_libraries(elastane PRIVATE cli-local)

@@ -89,6 +89,8 @@ int keeper_pause_in_start(struct keeper *keeper, struct error *err)
 
 int keeper_start(struct keeper *keeper, struct error *err)
 {
+    if (cgroups_create(&keeper->cgroups, keeper->daemons + 1, keeper->count - 1, err) < 0)
+        tell("cannot give the nodes cgroups: %s", err->message);
     if (daemon_start(&keeper->daemons[0], err) < 0)
         return -1;
     while (!daemon_is_serving(&keeper->daemons[0]))
@@ -201,5 +203,11 @@ bool keeper_stop(struct keeper *keeper)
         if (node->wait_status != 0 && !failed_to_start && !sweep(keeper, node))
             clean = false;
     }
-    return stop_together(keeper, keeper->daemons, 1) && clean;
+    clean = stop_together(keeper, keeper->daemons, 1) && clean;
+
+    struct error err;
+    if (cgroups_remove(&keeper->cgroups, &err) == 0)
+        return clean;
+    tell("a cgroup is left behind: %s", err.message);
+    return false;
 }

@@ -3,12 +3,14 @@
 
 #include <signal.h>
 
+#include "cli/local/cgroups.h"
 #include "cli/local/directory.h"
 #include "cli/local/process.h"
 
 struct keeper {
     struct daemon *daemons; /* rmd, then the nmds */
     size_t count;
+    struct cgroups cgroups;
     sigset_t signals; /* those that are blocked and waited for */
     bool told_to_stop;
     bool has_served; /* the nodes registered, so there may be containers */

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/local/keeper.h"
+#include "cli/local/scope.h"
 
 enum {
     OPTION_MEMORY = 'm',
@@ -162,6 +163,7 @@ static int local(int argc, char **argv)
     AUTO_ARENA struct arena arena = {0};
     struct request request = {.plan.nodes = 1, .arena = &arena};
     argp_parse(&argp, argc, argv, 0, NULL, &request);
+    scope_enter_if_needed(argv + 1);
 
     /* The cluster is the real caller's, whatever name its clients may claim. */
     unsetenv("HADOOP_USER_NAME");

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/kernel/cgroup.h"
 #include "common/loop/clock.h"
 
 static char *file_of(const struct daemon *daemon, const char *suffix)
@@ -25,6 +26,12 @@ static _Noreturn void become_daemon(const struct daemon *daemon, pid_t parent, i
         getppid() != parent)
         _exit(EXIT_FAILURE);
     closefrom(STDERR_FILENO + 1);
+
+    struct error err;
+    if (daemon->cgroup && cgroup_enter(daemon->cgroup, &err) < 0) {
+        warnx("%s", err.message);
+        _exit(EXIT_FAILURE);
+    }
 
     /* What the caller's shell ignored or we blocked would otherwise last into every container. */
     for (int number = 1; number < NSIG; number++)

@@ -9,6 +9,7 @@
 struct daemon {
     struct label name;
     const char *program, *directory;
+    const char *cgroup; /* where it begins; NULL for this process's */
     int port;
 
     pid_t pid;       /* 0 while it is down */
