@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.e2e.harness")
 
+from tests.e2e.harness import kernel  # noqa: E402
 from tests.e2e.harness.cluster import Stage  # noqa: E402
 
 SHAPE = ["--memory", "4g", "--vcores", "32"]
@@ -24,6 +25,7 @@ def _skip_without_the_means(request):
         pytest.skip("only root can act as other users or hosts")
     needs_cgroups = request.node.get_closest_marker("kernel")
     if needs_cgroups and request.getfixturevalue("shared_cluster").enforcement == "sampling":
+        assert not kernel.cgroups_are_plainly_writable(), "nmd samples, though it need not"
         pytest.skip("nmd cannot write cgroups here")
 
 

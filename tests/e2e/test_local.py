@@ -32,14 +32,9 @@ def test_defaults_ready_line_and_files(stage):
         assert [host for host, _ in addresses] == ["127.0.0.1"] * len(keys)
 
 
-@pytest.mark.root
-def test_cgroups_are_used_where_root_can_plainly_write_them(cluster):
-    """Or every test of the kernel's limits could be skipped unnoticed."""
-    own = kernel.cgroups_of(os.getpid())
-    version, cgroup = ("v1", own["memory"]) if "memory" in own else ("v2", own[""])
-    is_shared = (cgroup / "cgroup.type").exists()  # of v2's cgroups, only the top one may be
-    if is_shared or not os.access(cgroup, os.W_OK):
-        pytest.skip(f"{cgroup} cannot hold the containers' cgroups")
+@pytest.mark.kernel
+def test_ready_line_names_the_cgroup_version(cluster):
+    version = "v1" if "memory" in kernel.cgroups_of(os.getpid()) else "v2"
     assert cluster.enforcement == cluster.node().enforcement == f"cgroup {version}"
 
 

@@ -41,7 +41,7 @@ class TwoHosts:
                 process = stack.enter_context(programs.background(self.stage.bin / daemon, path))
                 stack.callback(programs.finish, process)
                 stack.callback(process.terminate)
-                until(lambda: listens(port), f"{daemon} to listen")
+                until(lambda: serves(port), f"{daemon} to serve")
             yield
 
     def start_rmd(self, settings):
@@ -58,10 +58,13 @@ class TwoHosts:
             return connection.call(method, **fields)
 
 
-def listens(port, host="127.0.0.1"):
-    with suppress(ConnectionRefusedError), ipc.Connection((host, port), ipc.CLIENT):
-        return True
-    return False
+def serves(port, host="127.0.0.1"):
+    try:
+        with suppress(ipc.RemoteError), ipc.Connection((host, port), ipc.CLIENT) as connection:
+            connection.call("anything")
+    except ConnectionRefusedError:
+        return False
+    return True
 
 
 @pytest.fixture
@@ -84,9 +87,9 @@ def test_daemons_listen_on_loopback_until_told_otherwise(hosts):
     hosts.start_rmd("")
     hosts.start_nmd()
     with hosts.visitor.entered():
-        assert not any(listens(port, SERVER) for port in PORTS.values())
+        assert not any(serves(port, SERVER) for port in PORTS.values())
     with hosts.server.entered():
-        assert not listens(8041, VISITOR)
+        assert not serves(8041, VISITOR)
 
 
 def test_unlisted_network_is_refused_whatever_name_it_claims(hosts):

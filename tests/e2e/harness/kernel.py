@@ -96,6 +96,13 @@ def cgroups_of(pid):
     return found
 
 
+def cgroups_are_plainly_writable():
+    own = cgroups_of(os.getpid())
+    cgroup = own.get("memory", own.get(""))
+    # Of v2's cgroups only the top one, which has no type, can hold both processes and children.
+    return cgroup and os.access(cgroup, os.W_OK) and not (cgroup / "cgroup.type").exists()
+
+
 def limits_of(pid):
     cgroups = cgroups_of(pid)
     if "memory" in cgroups:

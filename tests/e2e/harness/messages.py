@@ -10,7 +10,7 @@ from tools.cluster import ROOT
 
 def _compile():
     files = sorted(path.name for path in (ROOT / "proto").glob("*.proto"))
-    command = ["protoc", "--include_imports", "--descriptor_set_out=/dev/stdout", *files]
+    command = ["protoc", "--include_imports", "--descriptor_set_out=/proc/self/fd/1", *files]
     packed = subprocess.check_output(command, cwd=ROOT / "proto")
     descriptors = descriptor_pb2.FileDescriptorSet.FromString(packed).file
     classes = message_factory.GetMessages(list(descriptors))

@@ -7,6 +7,8 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
+import pytest
+
 from . import ipc
 from .kernel import check, libc
 from .messages import pb
@@ -51,7 +53,10 @@ class Host:
 
     def _ip(self, command):
         with self.entered():
-            subprocess.run(["ip", *command.split()], check=True)
+            done = subprocess.run(["ip", *command.split()], capture_output=True, text=True)
+        if "Unknown device type" in done.stderr:
+            pytest.skip("this kernel has no veth driver")
+        assert done.returncode == 0, done.stderr
 
 
 class Tap:
