@@ -1,6 +1,22 @@
+#include <netdb.h>
+
 #include "common/rpc/limits.h"
 #include "common/rpc/sasl.h"
 #include "raw.h"
+
+typeof(getaddrinfo) __real_getaddrinfo, __wrap_getaddrinfo;
+
+/* Stands in for DNS. Nothing listens at the first of the addresses of "twice.test". */
+int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
+                       struct addrinfo **ret)
+{
+    if (!strstr(host, ".test") || hints->ai_flags & AI_NUMERICHOST)
+        return __real_getaddrinfo(host, port, hints, ret);
+    if (strcmp(host, "twice.test") != 0)
+        return EAI_NONAME;
+    return __real_getaddrinfo("127.0.0.2", port, hints, ret)
+               ?: __real_getaddrinfo("127.0.0.1", port, hints, &(*ret)->ai_next);
+}
 
 static void put_response(struct raw *raw, int32_t id, const ProtobufCMessage *message)
 {
@@ -205,6 +221,16 @@ TEST(names_are_looked_up_on_workers_or_in_place)
     rpc_client_free(client);
 }
 
+TEST(each_address_of_a_name_is_tried)
+{
+    struct rpc_target target = {{"twice.test", rig.address.port}, RIG_PROTOCOL, .user = "alice"};
+    assert_answer(call(client_for(&target), "echo", "second"), "second");
+
+    target.address = (struct address){"absent.test", 1};
+    assert_failure(call(client_for(&target), "echo", ""), ERR_UNREACHABLE,
+                   "absent.test:1: cannot look up the host");
+}
+
 TEST(a_client_may_be_freed_at_any_stage)
 {
     struct rpc_target target = {{"localhost", rig.address.port}, RIG_PROTOCOL, .user = "alice"};
@@ -284,6 +310,7 @@ int main(void)
         RIG_TEST(a_timeout_drops_the_connection_with_its_other_calls),
         RIG_TEST(a_client_pings_only_while_it_waits),
         RIG_TEST(names_are_looked_up_on_workers_or_in_place),
+        RIG_TEST(each_address_of_a_name_is_tried),
         RIG_TEST(a_client_may_be_freed_at_any_stage),
         RIG_TEST(a_callback_may_free_the_client),
         RIG_TEST(a_callback_may_retry_a_lost_call),
