@@ -63,7 +63,7 @@ static void on_registered(void *context, const void *reply, const struct error *
     struct nm *core = heartbeat->nmd->core;
     nmd_begin_event(heartbeat->nmd);
     heartbeat->is_calling = false;
-    if (note_outcome(heartbeat, err) && !heartbeat->is_signing_off) {
+    if (note_outcome(heartbeat, err)) {
         nm_join(core, membership_from_pb(reply));
         heartbeat->response_id = 0;
         heartbeat->next_routine_ms = core->now.steady_ms;
@@ -179,23 +179,33 @@ void heartbeat_poke(struct heartbeat *heartbeat)
                        heartbeat->is_calling ? NEVER : heartbeat->next_routine_ms);
 }
 
+static struct rpc_client *new_client(const struct nmd *nmd)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct rpc_target rmd = {nmd->settings->tracker_address, PROTOCOL_TRACKER,
+                             .token = node_token_new(&arena, &nmd->settings->cluster_key)};
+    return rpc_client_new(nmd->loop, nmd->workers, &rmd);
+}
+
 void heartbeat_sign_off(struct heartbeat *heartbeat)
 {
+    if (TAKE_LEAVING(heartbeat->is_signing_off, true))
+        return;
+    /* Open calls are dropped, or a silent rmd would hold up the stop. */
+    rpc_client_free(TAKE_LEAVING(heartbeat->client, new_client(heartbeat->nmd)));
+    heartbeat->is_calling = false;
+
     nmd_begin_event(heartbeat->nmd);
-    heartbeat->is_signing_off = true;
     nm_leave(heartbeat->nmd->core, "its node is shutting down");
     nmd_end_event(heartbeat->nmd);
 }
 
 struct heartbeat *heartbeat_new(struct nmd *nmd)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct rpc_target rmd = {nmd->settings->tracker_address, PROTOCOL_TRACKER,
-                             .token = node_token_new(&arena, &nmd->settings->cluster_key)};
     struct heartbeat *heartbeat = NEW(struct heartbeat);
     *heartbeat = (struct heartbeat){
         .nmd = nmd,
-        .client = rpc_client_new(nmd->loop, nmd->workers, &rmd),
+        .client = new_client(nmd),
         .timer = evtimer_new(nmd->loop, nmd_tick, nmd),
     };
     timer_start(heartbeat->timer, 0);

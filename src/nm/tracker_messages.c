@@ -160,8 +160,9 @@ void obey_orders(struct nmd *nmd, struct arena *arena, const Pb__NodeHeartbeatRe
     }
     for (size_t i = 0; i < response->n_containers_to_signal; i++) {
         const Pb__SignalContainerRequest *order = response->containers_to_signal[i];
-        nm_signal(core, container_id_from_pb(order->container_id),
-                  (enum container_signal)order->command);
+        enum container_signal signal;
+        if (signal_from_pb(order->command, &signal, &ignored) == 0)
+            nm_signal(core, container_id_from_pb(order->container_id), signal);
     }
     for (size_t i = 0; i < response->n_applications_to_cleanup; i++)
         nm_finish_application(core, app_id_from_pb(response->applications_to_cleanup[i]));

@@ -1,10 +1,13 @@
 """Settings files, as the daemons read them at start-up."""
 
 import re
+import socket
+import subprocess
 
 import pytest
 
 from tests.e2e.harness import programs
+from tools.cluster import ROOT
 
 
 @pytest.fixture
@@ -54,6 +57,31 @@ def test_described_defaults_are_valid_settings(stage, settings, daemon):
     uncommented, count = re.subn(r"^#([a-z-]+: \S)", r"\1", described, flags=re.MULTILINE)
     assert count > 10
     programs.run(stage.bin / daemon, "--check", settings(uncommented))
+
+
+@pytest.mark.parametrize("daemon", ["rmd", "nmd"])
+def test_sample_settings_are_what_the_daemon_describes(stage, daemon):
+    described = programs.run(stage.bin / daemon, "--describe").stdout
+    assert (ROOT / f"conf/{daemon}.yaml").read_text() == described
+
+
+def test_stop_during_start_up_is_clean(stage, settings):
+    with socket.create_server(("127.0.0.1", 0)) as silent_rmd, socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
+        address = spare.getsockname()
+        spare.close()
+        path = settings(
+            f"address: 127.0.0.1:{address[1]}\nwork-dir: work\nlog-dir: logs\n"
+            f"tracker-address: 127.0.0.1:{silent_rmd.getsockname()[1]}\n"
+        )
+        with subprocess.Popen([stage.bin / "nmd", path]) as nmd:
+            # The port opens first of all, and any pause here would miss the rest.
+            while nmd.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        break
+            nmd.terminate()
+        assert nmd.returncode == 0
 
 
 @pytest.mark.parametrize("daemon", ["rmd", "nmd"])

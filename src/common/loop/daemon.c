@@ -59,6 +59,15 @@ static void allow_many_descriptors(void)
     }
 }
 
+static void mask_stop_signals(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(how, &signals, NULL);
+}
+
 void daemon_configure(struct daemon_command *command, int argc, char **argv, void *settings,
                       struct arena *arena)
 {
@@ -82,6 +91,8 @@ void daemon_configure(struct daemon_command *command, int argc, char **argv, voi
         exit(EXIT_SUCCESS);
     }
 
+    /* A stop during start-up waits for the loop, so that what was set up is taken down. */
+    mask_stop_signals(SIG_BLOCK);
     signal(SIGPIPE, SIG_IGN);
     allow_many_descriptors();
 }
@@ -105,7 +116,9 @@ void daemon_run(struct event_base *loop, void (*stop)(void *context), void *cont
                                evsignal_new(loop, SIGINT, on_signal, &request)};
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
         evsignal_add(signals[i], NULL);
+    mask_stop_signals(SIG_UNBLOCK);
     event_base_dispatch(loop);
+    mask_stop_signals(SIG_BLOCK);
     for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
         event_free(signals[i]);
 }
