@@ -5,6 +5,9 @@
 # this machine's name if that is 0.0.0.0 or [::].
 #host-name:
 
+# The rack that this node is in, by the name that masters use in their asks.
+#rack: /default-rack
+
 # Where rmd listens for nodes.
 #tracker-address: 127.0.0.1:8031
 
@@ -16,6 +19,10 @@
 
 # The vcores that containers may have in all.
 #vcores: 8
+
+# What else containers may have in all, such as [yarn.io/gpu=2]. Each name must
+# be among rmd's resources. They are counted, and not isolated.
+#resources: []
 
 # cgroups: the kernel enforces limits. sampling: nmd measures memory and ends a
 # container that is over. auto: cgroups where they can be written.

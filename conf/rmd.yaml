@@ -31,6 +31,28 @@
 # Networks from which nodes may join without the cluster key, for benchmarks.
 #keyless-node-networks: []
 
+# The tree of queues, which `rmadmin refreshQueues` rereads. If unset, there is
+# one queue, named default.
+#queues-file:
+
+# dominant: a share is of whichever resource it takes most of. memory: it is of
+# memory, and vcores bound nothing.
+#share-by: dominant
+
+# The names of up to 4 countable resources besides memory and vcores, such as
+# [yarn.io/gpu].
+#resources: []
+
+# How long a node stays reserved for a new container while no room frees up on
+# it.
+#reservation-timeout: 5m
+
+# Whether a queue below its guarantee takes room back from queues above theirs.
+#preemption-enabled: true
+
+# How long a master has to give room back before its containers are killed.
+#preemption-grace: 15s
+
 # A container's memory rounds up to a multiple of this.
 #memory-step: 128m
 
