@@ -95,6 +95,8 @@ def test_ps_lists_containers_and_applications_that_wait(cluster):
         "application": "application_{}_{}".format(*container.split("_")[1:3]),
         "name": "busy",
         "user": ME,
+        "queue": "root.default",
+        "priority": 0,
         "node": next(iter(cluster.nodes())),
         "state": "RUNNING",
         "size": size(4096, 2),
@@ -127,10 +129,12 @@ def test_nodes_shows_capacity_charge_and_enforcement(cluster, master):
     assert node.pop("memory_used_mb") < 512
     assert node == {
         "node": next(iter(cluster.nodes())),
+        "rack": "/default-rack",
         "state": "RUNNING",
         "containers": 1,
         "capacity": size(4096, 32),
         "allocated": size(512, 3),
+        "reserved": size(0, 0),
         "enforcement": cluster.enforcement,
     }
     _, row = cluster.elastane("nodes").stdout.splitlines()
