@@ -42,7 +42,7 @@ static int parse_factor(const struct setting_value *value, struct error *err)
 }
 
 /* "4 vcores" or "1 yarn.io/gpu". */
-static int parse_counted_part(char *text, struct resources *size, struct error *err)
+static int parse_counted_part(char *text, struct share *share, struct error *err)
 {
     char *name = text + strspn(text, " ");
     const char *count = strsep(&name, " ");
@@ -50,20 +50,17 @@ static int parse_counted_part(char *text, struct resources *size, struct error *
         return error_set(err, EINVAL, "\"%s\" is not a count and a name, such as 4 vcores", count);
 
     name += strspn(name, " ");
-    int64_t *amount = &size->vcores;
-    if (!text_equal(name, "vcores") && !text_equal(name, "vcore")) {
-        int slot = resource_find(resource_names, name, err);
-        if (slot < 0)
-            return -1;
-        amount = &size->named[slot];
-    }
-    if (*amount)
+    bool is_vcores = text_equal(name, "vcores") || text_equal(name, "vcore");
+    int slot = is_vcores ? 0 : resource_find(resource_names, name, err);
+    if (slot < 0)
+        return -1;
+    int64_t *amount = is_vcores ? &share->amount.vcores : &share->amount.named[slot];
+    if (*amount || (!is_vcores && share->lacks[slot]))
         return error_set(err, EINVAL, "%s is given twice", name);
-    if (text_equal(count, "0"))
-        return error_set(err, EINVAL,
-                         "a size cannot have 0 %s; left out, it follows memory in proportion",
-                         name);
-    return parse_integer(count, 1, INT32_MAX, amount, err);
+    if (parse_integer(count, is_vcores ? 1 : 0, INT32_MAX, amount, err) < 0)
+        return error_wrap(err, "%s", name);
+    share->lacks[slot] |= *amount == 0;
+    return 0;
 }
 
 static bool is_bare_number(const char *text)
@@ -71,12 +68,12 @@ static bool is_bare_number(const char *text)
     return !text[strspn(text, "0123456789. ")];
 }
 
-static int parse_absolute(const char *text, struct resources *ret, struct error *err)
+static int parse_absolute(const char *text, struct share *ret, struct error *err)
 {
     AUTO_FREE char *copy = xstrdup(text);
     char *rest = copy;
     const char *memory = strsep(&rest, ",");
-    if (is_bare_number(memory) || parse_memory(memory, &ret->memory_mb, err) < 0)
+    if (is_bare_number(memory) || parse_memory(memory, &ret->amount.memory_mb, err) < 0)
         return error_set(err, EINVAL,
                          "\"%s\" is not a percentage (20%%), a weight (2w) or a size that starts "
                          "with memory (8g, or \"8g, 4 vcores\")",
@@ -107,7 +104,7 @@ static int parse_share(const struct setting_value *value, struct error *err)
         return parse_decimal(text, "w", FACTOR_MAX, "a weight such as 2w", &share->number, err);
     default:
         share->kind = SHARE_ABSOLUTE;
-        return parse_absolute(text, &share->amount, err);
+        return parse_absolute(text, share, err);
     }
 }
 

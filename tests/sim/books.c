@@ -79,7 +79,8 @@ static void check_no_idle_room(const struct sim *sim, const struct ask *ask)
         if (has_turn || (ask->claim_count && !is_urgent(ask)))
             require(sim, !resources_fit(ask->size, node_room(node)));
         if (has_turn)
-            require(sim, !node_is_reservable(node) || !locality_could_fit(ask, node));
+            require(sim,
+                    !resources_fit(ask->size, node_offer(node)) || !locality_could_fit(ask, node));
     }
 }
 
@@ -131,6 +132,8 @@ static struct totals check_leaf(const struct sim *sim, const struct queue *leaf)
                 continue;
             add(&of_user, check_application(sim, app));
             if (app->is_admitted && !application_has_ended(app)) {
+                if (app->kind == APP_MANAGED && app->master.container)
+                    require(sim, resources_equal(app->master_size, app->master.container->charged));
                 masters = resources_add(masters, app->master_size);
                 admitted++;
             }
@@ -140,7 +143,6 @@ static struct totals check_leaf(const struct sim *sim, const struct queue *leaf)
     }
     require(sim, resources_equal(leaf->masters, masters) && leaf->admitted_count == admitted);
     require(sim, leaf->unadmitted.count == totals.apps - admitted);
-    require(sim, admitted > 0 || totals.apps == 0);
     return totals;
 }
 
@@ -158,30 +160,6 @@ static struct totals check_queue(const struct sim *sim, const struct queue *queu
     return totals;
 }
 
-/* A container that was granted in this step has not taken its queue past a limit. */
-static void check_new_charges(const struct sim *sim)
-{
-    for (const struct container *container = sim->rm->containers; container;
-         container = container->hh.next) {
-        if (container->serial <= sim->serial_before_step)
-            continue;
-        for (const struct queue *queue = container->app->queue; queue; queue = queue->parent) {
-            const struct group *group = &queue->group;
-            require(sim, group->charged.memory_mb <= group->limit.memory_mb &&
-                             group->charged.vcores <= group->limit.vcores);
-        }
-    }
-}
-
-static void check_preemption(const struct sim *sim)
-{
-    const struct container *container;
-    TAILQ_FOREACH(container, &sim->rm->preemption.warned, warned_link)
-        if (container->stop_status == EXIT_STATUS_PREEMPTED)
-            require(sim,
-                    container->preempt_ms <= sim->now_ms && sim->rm->policy.preemption_enabled);
-}
-
 void check_books(const struct sim *sim)
 {
     struct totals on_nodes = {0};
@@ -194,7 +172,4 @@ void check_books(const struct sim *sim)
     require(sim, resources_equal(sim->rm->capacity, capacity));
     check_group(sim, &sim->rm->root->group, on_nodes);
     check_queue(sim, sim->rm->root);
-    check_preemption(sim);
-    if (!sim->limits_changed)
-        check_new_charges(sim);
 }

@@ -1,6 +1,8 @@
 /* The promises, against the hosts' kernels and against what the masters have heard. */
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/explain.h"
 #include "rm/core/sched/limits.h"
+#include "rm/core/sched/locality.h"
 #include "sim.h"
 
 /* No room is handed out twice: whatever a kernel allows, rmd has charged. */
@@ -48,6 +50,30 @@ void check_calm(const struct sim *sim)
         if (container->started) {
             require(sim, local && local->version == container->version);
             require(sim, resources_equal(local->size, container->charged));
+        }
+    }
+}
+
+static bool could_be_served(const struct sim *sim, const struct ask *ask)
+{
+    for (const struct group *group = &ask->app->group; group; group = group->parent)
+        if (!resources_fit(resources_add(group->charged, ask->size), group->limit))
+            return false;
+    for (const struct node *node = sim->rm->nodes; node; node = node->hh.next)
+        if (node->state == NODE_RUNNING && locality_permits(ask, node) &&
+            resources_fit(resources_add(node->charged, ask->size), node->usable))
+            return true;
+    return false;
+}
+
+/* With only masters left, every ask has been served that can be, and the rest can say why not. */
+void check_drained(const struct sim *sim)
+{
+    AUTO_ARENA struct arena arena = {0};
+    for (const struct application *app = sim->rm->apps; app; app = app->hh.next) {
+        for (const struct ask *ask = app->asks; ask; ask = ask->hh.next) {
+            require(sim, !app->is_admitted || !could_be_served(sim, ask));
+            require(sim, explain_application(&arena, sim->rm, app));
         }
     }
 }

@@ -11,7 +11,8 @@ enum {
     START_MS = 1000000,
     BUSY_MS = 60000,
     CALM_MS = 60000,
-    CLOSING_MS = 30000
+    DRAINING_MS = 60000,
+    CLOSING_MS = 15000
 };
 
 int64_t pick(struct sim *sim, int64_t bound)
@@ -105,12 +106,13 @@ static void run_for(struct sim *sim, int64_t length_ms)
         struct message message = take_soonest(sim);
         sim->now_ms = message.due_ms;
         sim->steps++;
-        sim->serial_before_step = sim->rm->last_serial;
         sim->limits_changed = false;
         rm_advance(sim->rm, sim_now(sim));
+        check_history(sim);
         message.deliver(sim, &message);
         rmd_settle(sim);
         check_step(sim);
+        check_history(sim);
         sim->totals->reserved_steps += !resources_are_none(sim->rm->root->group.reserved);
         sim->trace = (sim->trace ^ sim->random ^ (uint64_t)sim->rm->root->group.charged.memory_mb) *
                      0x100000001b3;
@@ -138,6 +140,10 @@ uint64_t sim_run(uint64_t seed, struct sim_totals *totals)
     run_for(sim, CALM_MS);
     check_calm(sim);
 
+    sim->mood = SIM_DRAINING;
+    run_for(sim, DRAINING_MS);
+    check_drained(sim);
+
     sim->mood = SIM_CLOSING;
     run_for(sim, CLOSING_MS);
     check_closed(sim);
@@ -149,6 +155,7 @@ uint64_t sim_run(uint64_t seed, struct sim_totals *totals)
         nm_free(sim->nodes[i].core);
     for (int i = 0; i < sim->master_count; i++)
         master_reset(&sim->masters[i]);
+    forget_history(sim);
     rm_free(sim->rm);
     totals->steps += sim->steps;
     return sim->trace;

@@ -86,6 +86,7 @@ struct sim_master {
     struct request *open_request;
     int32_t response_id;
     int64_t silent_until_ms;
+    bool was_admitted;
     struct message last_reply; /* rmd's copy */
 };
 
@@ -97,6 +98,7 @@ struct sim {
     enum {
         SIM_BUSY,
         SIM_CALM,
+        SIM_DRAINING, /* every container but the masters soon ends */
         SIM_CLOSING
     } mood;
 
@@ -104,8 +106,8 @@ struct sim {
     int64_t last_sequence;
 
     struct rm *rm;
-    int64_t serial_before_step;
-    bool limits_changed; /* in this step, perhaps after a grant */
+    struct memory *memories; /* by container */
+    bool limits_changed;     /* in this step, perhaps after a grant */
     struct sim_node nodes[NODES_MAX];
     struct sim_master masters[MASTERS_MAX];
     int node_count, master_count;
@@ -167,9 +169,12 @@ void operator_tick(struct sim *sim, const struct message *message);
 void replan_queues(struct sim *sim);
 const char *pick_queue(struct sim *sim);
 
-/* ---- books.c, promises.c ---- */
+/* ---- books.c, history.c, promises.c ---- */
 
+void check_history(struct sim *sim);
+void forget_history(struct sim *sim);
 void check_books(const struct sim *sim);
 void check_step(const struct sim *sim);
 void check_calm(const struct sim *sim);
+void check_drained(const struct sim *sim);
 void check_closed(const struct sim *sim);

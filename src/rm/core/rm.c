@@ -17,6 +17,7 @@ struct rm *rm_new(const struct rm_policy *policy, struct instant now)
     rm->largest_container = policy->largest;
     rm->cluster = place_get(rm, ANYWHERE);
     TAILQ_INIT(&rm->nodes_to_fill);
+    TAILQ_INIT(&rm->nodes_to_offer);
     TAILQ_INIT(&rm->asks_to_review);
     TAILQ_INIT(&rm->preemption.urgent);
     TAILQ_INIT(&rm->preemption.warned);
@@ -26,6 +27,7 @@ struct rm *rm_new(const struct rm_policy *policy, struct instant now)
     timeout_queue_init(&rm->unused_grants, policy->grant_expiry_ms);
     timeout_queue_init(&rm->waiting_grows, policy->grow_timeout_ms);
     timeout_queue_init(&rm->stalled_reservations, policy->reservation_timeout_ms);
+    timeout_queue_init(&rm->stalled_holds, policy->reservation_timeout_ms);
     queues_configure(rm, queue_plan_default(), &(struct error){0});
     return rm;
 }
@@ -59,7 +61,9 @@ void rm_advance(struct rm *rm, struct instant now)
     while ((expired = timeout_take_expired(&rm->waiting_grows, now)))
         resize_give_up(rm, CONTAINER_OF(expired, struct resize, patience));
     while ((expired = timeout_take_expired(&rm->stalled_reservations, now)))
-        claims_give_up(rm, CONTAINER_OF(expired, struct node, stall));
+        claims_give_up(rm, CONTAINER_OF(expired, struct node, stall.timeout));
+    while ((expired = timeout_take_expired(&rm->stalled_holds, now)))
+        group_give_up_hold(rm, CONTAINER_OF(expired, struct group, stall.timeout));
     applications_forget(rm, rm->policy.history_length);
 
     if (rm->preemption.next_round_ms <= now.steady_ms) {
@@ -70,9 +74,9 @@ void rm_advance(struct rm *rm, struct instant now)
 
 int64_t rm_next_deadline(const struct rm *rm)
 {
-    const struct timeout_queue *queues[] = {&rm->silent_nodes, &rm->silent_masters,
-                                            &rm->unused_grants, &rm->waiting_grows,
-                                            &rm->stalled_reservations};
+    const struct timeout_queue *queues[] = {&rm->silent_nodes,         &rm->silent_masters,
+                                            &rm->unused_grants,        &rm->waiting_grows,
+                                            &rm->stalled_reservations, &rm->stalled_holds};
     int64_t next_ms = rm->preemption.next_round_ms;
     for (size_t i = 0; i < ARRAY_LENGTH(queues); i++)
         next_ms = MIN(next_ms, timeout_next_deadline(queues[i]));

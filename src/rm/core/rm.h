@@ -53,7 +53,7 @@ struct preemption {
     int64_t round, last_round_ms, next_round_ms;
     int64_t effort;
     struct node *next_node;
-    TAILQ_HEAD(, claim) urgent; /* oldest first */
+    TAILQ_HEAD(urgent_claims, claim) urgent; /* oldest first */
     TAILQ_HEAD(, container) warned;
 };
 
@@ -80,13 +80,13 @@ struct rm {
 
     /* What rm_schedule() has to look at. */
     bool limits_are_stale, may_serve_more;
-    TAILQ_HEAD(, node) nodes_to_fill;
+    TAILQ_HEAD(, node) nodes_to_fill, nodes_to_offer;
     TAILQ_HEAD(, ask) asks_to_review;
     int64_t ask_count;
     struct preemption preemption;
 
     struct timeout_queue silent_nodes, silent_masters, unused_grants, waiting_grows,
-        stalled_reservations;
+        stalled_reservations, stalled_holds;
 
     int64_t last_app_number, last_forgotten_app_number, last_registration, last_serial;
 };

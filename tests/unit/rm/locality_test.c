@@ -85,6 +85,20 @@ TEST(request_ids_keep_asks_of_one_priority_apart)
     assert_int_equal(youngest(app)->size.memory_mb, 512);
 }
 
+TEST(room_that_frees_up_does_not_stir_every_strict_ask)
+{
+    build_racks();
+    for (int64_t id = 0; id < 2000; id++) {
+        struct ask_change asks[] = {{{0, id}, MB(1024), 1, .is_strict = true},
+                                    {{0, id}, .count = 1, .place = "/east"}};
+        allocate(app, (struct allocate_request){.asks = asks, .ask_count = ARRAY_LENGTH(asks)});
+    }
+    uint64_t visits = fit_index_visits;
+    end(oldest(app));
+    assert_int_equal(app->container_count, 4);
+    assert_in_range(fit_index_visits - visits, 1, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +107,7 @@ int main(void)
         CLUSTER_TEST(a_strict_ask_for_a_rack_uses_all_of_it_and_a_node_that_joins_it),
         CLUSTER_TEST(a_blacklisted_host_or_rack_gets_nothing_until_it_is_removed),
         CLUSTER_TEST(request_ids_keep_asks_of_one_priority_apart),
+        CLUSTER_TEST(room_that_frees_up_does_not_stir_every_strict_ask),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -231,6 +231,67 @@ TEST(a_setting_or_the_queue_can_turn_it_off)
     assert_contains(why(owed), "preemption-enabled is off");
 }
 
+TEST(one_victim_serves_several_claims_on_a_large_cluster)
+{
+    halves();
+    for (int i = 0; i < 200; i++) {
+        AUTO_FREE char *host = xasprintf("n%d", i);
+        add_node(host, 8192);
+    }
+    ask(borrower, 200, MB(8192));
+    ask(owed, 8, MB(1024));
+    pass_time(GRACE_MS + A_ROUND_MS);
+    assert_int_equal(end_the_preempted(), 1);
+    assert_int_equal(charged_mb(owed), 8192);
+}
+
+TEST(a_later_claims_victim_saves_the_earlier_ones)
+{
+    halves();
+    struct node *node = add_node("n", 8192);
+    struct container *large = run_on(borrower, node, 6144);
+    ask(borrower, 2, MB(1024));
+    ask(owed, 3, MB(1024));
+    pass_time(A_ROUND_MS);
+    assert_int_equal(count_warned(), 1);
+    assert_true(container_is_warned(large));
+}
+
+TEST(hopeless_asks_do_not_hold_up_the_rest_of_their_queue)
+{
+    halves();
+    add_node("n", 8192);
+    ask(borrower, 8, MB(1024));
+    for (int64_t id = 0; id < 50; id++) {
+        struct ask_change asks[] = {{{0, id}, MB(1024), 1, .is_strict = true},
+                                    {{0, id}, .count = 1, .place = "gone"}};
+        allocate(owed, (struct allocate_request){.asks = asks, .ask_count = ARRAY_LENGTH(asks)});
+    }
+    ask(start_app("cy", "owed"), 1, MB(1024));
+    pass_time(A_ROUND_MS);
+    assert_int_equal(count_warned(), 1);
+}
+
+TEST(room_that_frees_up_under_a_borrowers_reservation_saves_the_victim)
+{
+    halves();
+    struct node *a = add_node("a", 8192), *b = add_node("b", 8192);
+    struct container *leaver = run_on(borrower, b, 2048);
+    run_on(borrower, b, 6144);
+    ask(borrower, 4, MB(2048));
+    ask(owed, 1, MB(2048));
+    ask(borrower, 1, MB(4096));
+    pass_time(A_ROUND_MS);
+    assert_ptr_equal(TAILQ_FIRST(&rm->preemption.warned)->node, a);
+
+    resize(leaver, 1024);
+    confirm(leaver);
+    end(leaver);
+    pass_time(GRACE_MS + A_ROUND_MS);
+    assert_int_equal(end_the_preempted(), 0);
+    assert_int_equal(charged_mb(owed), 2048);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +307,10 @@ int main(void)
         CLUSTER_TEST(a_sibling_gives_back_what_it_borrowed_under_a_parents_cap),
         CLUSTER_TEST(a_strict_ask_is_served_on_its_host),
         CLUSTER_TEST(a_setting_or_the_queue_can_turn_it_off),
+        CLUSTER_TEST(one_victim_serves_several_claims_on_a_large_cluster),
+        CLUSTER_TEST(a_later_claims_victim_saves_the_earlier_ones),
+        CLUSTER_TEST(hopeless_asks_do_not_hold_up_the_rest_of_their_queue),
+        CLUSTER_TEST(room_that_frees_up_under_a_borrowers_reservation_saves_the_victim),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

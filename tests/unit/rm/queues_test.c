@@ -287,6 +287,61 @@ TEST(a_move_takes_charges_and_waiting_requests_along)
     assert_int_equal(oldest(app)->size.memory_mb, 2048);
 }
 
+TEST(the_masters_share_holds_before_any_node_has_joined)
+{
+    for (int i = 0; i < 8; i++)
+        submit_with_master(1024);
+    assert_int_equal(add_node("n", 8192)->charged.memory_mb, 4096);
+}
+
+TEST(several_queues_masters_cannot_fill_the_cluster_even_by_growing)
+{
+    queue("a", PERCENT(50));
+    queue("default", PERCENT(50));
+    apply_plan();
+    struct node *node = add_node("n", 8192);
+    for (int i = 0; i < 4; i++)
+        try_submit((struct submission){.kind = APP_MANAGED, .queue = "a", .master_size = MB(1024)});
+    assert_int_equal(node->charged.memory_mb, 2048);
+
+    assert_int_equal(
+        resize_for_owner(rm, submit_with_master(1024)->master.container, MB(2048), &err), 0);
+    rm_schedule(rm);
+    assert_false(submit_with_master(1024)->is_admitted);
+}
+
+TEST(a_master_above_the_cap_holds_up_no_one)
+{
+    queue("default", PERCENT(25))->maximum = PERCENT(25);
+    queue("b", PERCENT(75));
+    apply_plan();
+    add_node("n", 16384);
+    assert_contains(why(submit_with_master(8192)),
+                    "its master needs 8192 MB, 1 vcore, and queue root.default is capped");
+    assert_non_null(submit_with_master(512)->master.container);
+}
+
+TEST(an_application_that_cannot_be_served_lends_its_priority_to_no_other)
+{
+    struct application *stuck = greedy("ann", "", MB(8192)), *low = greedy("ann", "", MB(1024)),
+                       *high = greedy("bob", "", MB(1024));
+    assert_int_equal(admission_set_priority(rm, stuck, 9, &err), 0);
+    assert_int_equal(admission_set_priority(rm, high, 5, &err), 0);
+    add_node("n", 4096);
+    assert_int_equal(charged_mb(high), 4096);
+    assert_int_equal(charged_mb(low), 0);
+}
+
+TEST(a_queue_can_be_denied_a_named_resource)
+{
+    queue("default", PERCENT(100))->maximum =
+        (struct share){SHARE_ABSOLUTE, .amount = {8192}, .lacks = {true}};
+    apply_plan();
+    add_node_with("n", NULL, (struct resources){8192, 8, {2}});
+    assert_int_equal(greedy("ann", "", (struct resources){1024, 1, {1}})->container_count, 0);
+    assert_int_equal(greedy("ann", "", MB(1024))->container_count, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -306,6 +361,11 @@ int main(void)
         CLUSTER_TEST(acls_are_inherited_and_give_queue_admins_control),
         CLUSTER_TEST(mappings_place_those_who_name_no_queue),
         CLUSTER_TEST(a_move_takes_charges_and_waiting_requests_along),
+        CLUSTER_TEST(the_masters_share_holds_before_any_node_has_joined),
+        CLUSTER_TEST(several_queues_masters_cannot_fill_the_cluster_even_by_growing),
+        CLUSTER_TEST(a_master_above_the_cap_holds_up_no_one),
+        CLUSTER_TEST(an_application_that_cannot_be_served_lends_its_priority_to_no_other),
+        CLUSTER_TEST(a_queue_can_be_denied_a_named_resource),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

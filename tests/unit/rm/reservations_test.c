@@ -222,13 +222,13 @@ TEST(grows_that_wait_for_each_other_give_up_in_order)
     assert_int_equal(second->size.memory_mb, 4096);
 }
 
-TEST(a_reservation_without_progress_lets_go_until_a_blocker_ends)
+TEST(a_reservation_without_progress_lets_go_until_its_blockers_end)
 {
     struct node *node = add_node("n", 8192);
     struct application *service = start_app("ann", ""), *big = start_app("bob", ""),
                        *small = start_app("cy", "");
-    struct container *blocker = run_on(service, node, 2048);
-    run_on(service, node, 2048);
+    struct container *blocker = run_on(service, node, 3072);
+    run_on(service, node, 1024);
     ask(big, 1, MB(7168));
     ask(small, 2, MB(1024));
     pass_time(RESERVATION_TIMEOUT_MS - 1);
@@ -279,6 +279,94 @@ TEST(an_allocate_with_nothing_new_does_no_scheduling_work)
     assert_int_equal(fit_index_visits, visits);
 }
 
+TEST(a_stalled_node_is_still_reserved_for_what_fits_beside_its_services)
+{
+    struct node *node = add_node("n", 8192);
+    struct application *huge = start_app("ann", ""), *big = start_app("bob", ""),
+                       *small = start_app("cy", "");
+    run_on(huge, node, 2048);
+    ask(huge, 1, MB(7168));
+    pass_time(RESERVATION_TIMEOUT_MS);
+    ask(small, 1000, MB(1024));
+    ask(big, 1, MB(4096));
+    for (int i = 0; i < 4; i++)
+        end(oldest(small));
+    assert_int_equal(charged_mb(big), 4096);
+}
+
+TEST(only_what_is_lacking_counts_as_progress)
+{
+    struct node *node = add_node_with("n", NULL, (struct resources){8192, 100, {1}});
+    struct application *gpus = start_app("ann", ""), *small = start_app("bob", "");
+    ask(gpus, 2, (struct resources){3072, 1, {1}});
+    ask(small, 1000, MB(1024));
+    assert_int_equal(node->reserved.memory_mb, 3072);
+    for (int i = 0; i < 5; i++) {
+        end(oldest(small));
+        pass_time(RESERVATION_TIMEOUT_MS / 4);
+    }
+    assert_int_equal(charged_mb(small), 5120);
+}
+
+TEST(small_asks_cannot_starve_an_ask_or_a_grow_under_a_cap)
+{
+    struct node *node = add_node("n", 16384);
+    capped_queue_beside_another(4096);
+    struct application *app = start_app("ann", "capped"), *small = start_app("bob", "capped");
+    ask(small, 1000, MB(1024));
+    ask(app, 1, MB(2048));
+    end(oldest(small));
+    assert_contains(why(small), "the rest is held for an earlier request of 2048 MB");
+    end(oldest(small));
+    assert_int_equal(charged_mb(app), 2048);
+
+    resize(oldest(app), 4096);
+    end(oldest(small));
+    end(oldest(small));
+    assert_int_equal(oldest(app)->size.memory_mb, 4096);
+    assert_int_equal(node->charged.memory_mb, 4096);
+}
+
+TEST(room_under_a_cap_is_not_held_for_ever)
+{
+    struct node *node = add_node("n", 16384);
+    capped_queue_beside_another(4096);
+    struct application *app = start_app("ann", "capped"), *small = start_app("bob", "capped");
+    run_on(app, node, 2048);
+    ask(app, 1, MB(3072));
+    ask(small, 1, MB(1024));
+    pass_time(RESERVATION_TIMEOUT_MS - 1);
+    assert_int_equal(small->container_count, 0);
+    pass_time(1);
+    assert_int_equal(small->container_count, 1);
+}
+
+TEST(a_grow_raised_past_a_cap_keeps_its_place_and_waits_for_the_cap)
+{
+    struct node *node = add_node("n", 8192);
+    capped_queue_beside_another(4096);
+    struct application *app = start_app("ann", "capped"), *other = start_app("bob", "other");
+    struct container *grower = run_on(app, node, 1024), *sibling = run_on(app, node, 1024);
+    struct container *blocker = run_on(other, node, 5120);
+    resize(grower, 3072);
+    resize(grower, 3584);
+    assert_int_equal(node->reserved.memory_mb, 2560);
+    end(blocker);
+    assert_contains(why(app), "capped at 4096 MB");
+    end(sibling);
+    assert_int_equal(grower->size.memory_mb, 3584);
+}
+
+TEST(a_grow_that_its_own_master_rules_out_is_refused_at_once)
+{
+    struct node *node = add_node("n", 8192);
+    struct application *app =
+        try_submit((struct submission){.kind = APP_MANAGED, .master_size = MB(1024)});
+    assert_int_equal(master_register(rm, application_attempt(app), "host", 0, NULL, &err), 0);
+    resize(run_on(app, node, 1024), 8192);
+    assert_contains(app->mailbox.update_errors.items[0].detail, "can never fit beside its master");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,10 +383,16 @@ int main(void)
         CLUSTER_TEST(a_grow_goes_before_its_own_applications_reservation),
         CLUSTER_TEST(a_grow_that_can_never_fit_is_refused_at_once),
         CLUSTER_TEST(grows_that_wait_for_each_other_give_up_in_order),
-        CLUSTER_TEST(a_reservation_without_progress_lets_go_until_a_blocker_ends),
+        CLUSTER_TEST(a_reservation_without_progress_lets_go_until_its_blockers_end),
         CLUSTER_TEST(nothing_is_reserved_that_the_asks_own_master_rules_out),
         CLUSTER_TEST(a_lost_node_returns_what_was_charged_and_reserved),
         CLUSTER_TEST(an_allocate_with_nothing_new_does_no_scheduling_work),
+        CLUSTER_TEST(a_stalled_node_is_still_reserved_for_what_fits_beside_its_services),
+        CLUSTER_TEST(only_what_is_lacking_counts_as_progress),
+        CLUSTER_TEST(small_asks_cannot_starve_an_ask_or_a_grow_under_a_cap),
+        CLUSTER_TEST(room_under_a_cap_is_not_held_for_ever),
+        CLUSTER_TEST(a_grow_raised_past_a_cap_keeps_its_place_and_waits_for_the_cap),
+        CLUSTER_TEST(a_grow_that_its_own_master_rules_out_is_refused_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

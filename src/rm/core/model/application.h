@@ -135,6 +135,16 @@ static inline bool application_has_listener(const struct application *app)
     return app->kind != APP_MASTERLESS && !application_has_ended(app);
 }
 
+/* The charge of its master, unless that is `container` itself or, given a node, is elsewhere. */
+static inline struct resources application_master_beside(const struct application *app,
+                                                         const struct container *container,
+                                                         const struct node *node)
+{
+    const struct container *master = app->master.container;
+    bool counts = master && master != container && (!node || master->node == node);
+    return counts ? master->charged : NO_RESOURCES;
+}
+
 void application_changed(struct rm *rm, struct application *app);
 void application_end(struct rm *rm, struct application *app, enum app_state state,
                      enum app_verdict verdict, const char *diagnostics);

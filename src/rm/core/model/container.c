@@ -3,6 +3,7 @@
 #include "rm/core/model/application.h"
 #include "rm/core/model/node.h"
 #include "rm/core/resize/resize.h"
+#include "rm/core/sched/admission.h"
 #include "rm/core/sched/claim.h"
 #include "rm/core/sched/preempt.h"
 #include "rm/core/sched/scheduler.h"
@@ -31,13 +32,17 @@ static void book(struct rm *rm, struct container *container, struct resources ch
     struct resources change = resources_subtract(charged, container->charged);
     if (resources_are_none(change))
         return;
+    struct application *app = container->app;
+    struct release release = {container->serial, resources_excess(container->charged, charged)};
+    bool gives_room = !resources_are_none(release.amount);
+    if (gives_room) {
+        claims_note_release(rm, container->node, release);
+        group_note_release(rm, &app->group, release);
+    }
+
     container->charged = charged;
     container->node->charged = resources_add(container->node->charged, change);
-    group_book(rm, &container->app->group, change, NO_RESOURCES);
-
-    bool gives_room = !resources_fit(NO_RESOURCES, change);
-    if (gives_room)
-        claims_note_progress(rm, container);
+    group_book(rm, &app->group, change, NO_RESOURCES);
     scheduler_node_changed(rm, container->node, gives_room);
 }
 
@@ -45,6 +50,8 @@ void container_recharge(struct rm *rm, struct container *container)
 {
     /* No room is handed out twice, because whatever the node may be enforcing is charged. */
     book(rm, container, resources_max(container->enforced, container->issued_peak));
+    if (container == container->app->master.container)
+        admission_master_resized(rm, container->app, container->charged);
     if (resize_is_waiting(container))
         ask_resize(rm, container->resize->ask, resize_need(container->resize));
 }
@@ -68,6 +75,7 @@ void container_grant(struct rm *rm, const struct ask *ask, struct node *node)
     HASH_ADD(hh, rm->containers, id, sizeof(container->id), container);
     TAILQ_INSERT_TAIL(&node->containers, container, node_link);
     node->container_count++;
+    TAILQ_INSERT_HEAD(&app->queue->containers, container, queue_link);
     timeout_start(&rm->unused_grants, &container->unused_grant, rm->now);
     container_recharge(rm, container);
     application_add_container(rm, app, container);
@@ -117,6 +125,7 @@ void container_ended(struct rm *rm, struct container *container, int exit_status
     HASH_DEL(rm->containers, container);
     TAILQ_REMOVE(&container->node->containers, container, node_link);
     container->node->container_count--;
+    TAILQ_REMOVE(&container->app->queue->containers, container, queue_link);
     application_remove_container(rm, container->app, container, exit_status, diagnostics);
     resize_free(container->resize);
     free(container);

@@ -64,7 +64,8 @@ struct container {
 
     enum container_news news;
     int64_t order_due_ms;
-    TAILQ_ENTRY(container) app_link, node_link, news_link, order_link, warned_link, warning_link;
+    TAILQ_ENTRY(container) app_link, node_link, queue_link, news_link, order_link, warned_link,
+        warning_link;
     UT_hash_handle hh;
 };
 

@@ -30,8 +30,7 @@ struct node {
 
     TAILQ_HEAD(, claim) claims; /* in the order in which they are served */
     int64_t reservation_count;  /* of claims for new containers */
-    struct timeout stall;
-    int64_t rests_behind; /* unless 0, it is reserved for no one; see claims_give_up() */
+    struct stall stall;
 
     TAILQ_HEAD(, container) orders; /* those with an unanswered order, soonest due first */
     VECTOR(struct signal_order) signals;
@@ -40,8 +39,8 @@ struct node {
 
     struct fit_entry by_capacity;
     struct berth berths[PLACE_LEVELS]; /* while it runs */
-    bool is_to_fill;                   /* in rm->nodes_to_fill */
-    TAILQ_ENTRY(node) fill_link;
+    bool is_to_fill, is_to_offer;      /* in rm->nodes_to_fill and rm->nodes_to_offer */
+    TAILQ_ENTRY(node) fill_link, offer_link;
     UT_hash_handle hh;
 };
 
@@ -68,7 +67,14 @@ static inline bool node_has_room(const struct node *node)
 /* A full node is reserved for no one, so whose turn it is can be decided when room appears. */
 static inline bool node_is_reservable(const struct node *node)
 {
-    return !node->reservation_count && !node->rests_behind && node_has_room(node);
+    return !node->reservation_count && node_has_room(node);
+}
+
+/* The largest container that it could grant or reserve. */
+static inline struct resources node_offer(const struct node *node)
+{
+    return node_is_reservable(node) ? stall_prospect(&node->stall, node->usable, node->charged)
+                                    : node_room(node);
 }
 
 struct node *node_find(const struct rm *rm, const struct address *address);

@@ -82,6 +82,7 @@ static struct queue *add_queue(struct rm *rm, struct queue *parent, const char *
     queue->parent = parent;
     TAILQ_INIT(&queue->apps);
     TAILQ_INIT(&queue->claims);
+    TAILQ_INIT(&queue->containers);
     TAILQ_INIT(&queue->parked_asks);
     HASH_ADD_KEYPTR(hh, rm->queues, queue->path, strlen(queue->path), queue);
     return queue;

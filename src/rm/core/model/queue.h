@@ -31,9 +31,10 @@ struct queue {
     /* The rest is for leaves. */
     struct queue_user *users;
     struct resources user_limit;
-    struct resources contended;     /* what the users who want more are using */
-    TAILQ_HEAD(, application) apps; /* until they have ended and hold nothing */
-    TAILQ_HEAD(, claim) claims;     /* oldest first */
+    struct resources contended;         /* what the users who want more are using */
+    TAILQ_HEAD(, application) apps;     /* until they have ended and hold nothing */
+    TAILQ_HEAD(, claim) claims;         /* oldest first */
+    TAILQ_HEAD(, container) containers; /* the last to arrive first */
     TAILQ_HEAD(, ask) parked_asks;
 
     struct fit_index unadmitted; /* applications, by the size of their masters */
@@ -42,6 +43,7 @@ struct queue {
 
     /* What a round of preemption is taking from it and has promised to it, here and below. */
     struct resources condemned, promised;
+    struct container *first_spared; /* of `containers`, as far as the round has looked */
 
     struct queue *namesake; /* another leaf with the same last name */
     UT_hash_handle hh, by_name;

@@ -56,6 +56,9 @@ static bool stated_amounts_fit(struct resources size, struct resources room)
 static int check_shares(const struct queue_spec *spec, const char *path, struct error *err)
 {
     const struct share *capacity = &spec->capacity, *maximum = &spec->maximum;
+    /* A search passes over every user who has this much, so it bounds the search. */
+    if (spec->user_minimum_percent < 1)
+        return error_set(err, EINVAL, "the user-minimum-share of %s is less than 1%%", path);
     if (maximum->kind == SHARE_WEIGHT)
         return error_set(err, EINVAL, "the maximum of %s cannot be a weight", path);
     if (capacity->kind == SHARE_PERCENT && maximum->kind == SHARE_PERCENT &&

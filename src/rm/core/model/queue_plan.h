@@ -14,6 +14,7 @@ struct share {
     } kind;
     double number;
     struct resources amount;
+    bool lacks[NAMED_RESOURCES]; /* it is to have none of these, rather than leaving them out */
 };
 
 /* "*" among the users stands for everyone. */
@@ -43,7 +44,7 @@ struct queue_spec {
     enum queue_order order;
     double user_limit_factor; /* times the guarantee; 0 for no limit */
     double user_minimum_percent;
-    double master_percent; /* of the maximum */
+    double master_percent; /* of the guarantee; 100 for no limit */
     int64_t max_running_applications;
     int64_t max_priority;
 };

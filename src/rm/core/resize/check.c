@@ -13,23 +13,39 @@ static enum refusal check_enabled(const struct rm *rm, struct error *err)
     return REFUSAL_NONE;
 }
 
+/* What it has already is never too much, so a container that is over a limit may still shrink. */
+static bool could_fit(const struct container *container, struct resources target,
+                      struct resources bound, struct resources master)
+{
+    return resources_fit(target,
+                         resources_max(resources_excess(bound, master), container->charged));
+}
+
+static const char *beside(struct resources master)
+{
+    return resources_are_none(master) ? "" : " beside its master";
+}
+
 static enum refusal normalize_target(const struct rm *rm, const struct container *container,
                                      struct resources *target, struct error *err)
 {
-    const struct node *node = container->node;
     if (scheduler_normalize(rm, target, err) < 0)
         return REFUSAL_OUT_OF_RANGE;
-    if (!resources_fit(*target, node->usable))
-        return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit on %s, which has %s",
-                      resources_label(*target).text, node->name,
+
+    const struct node *node = container->node;
+    struct resources master = application_master_beside(container->app, container, node);
+    if (!could_fit(container, *target, node->usable, master))
+        return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit%s on %s, which has %s",
+                      resources_label(*target).text, beside(master), node->name,
                       resources_label(node->capacity).text);
 
-    /* A container that is over a limit already may still shrink. */
+    master = application_master_beside(container->app, container, NULL);
     for (const struct group *group = &container->app->group; group; group = group->parent) {
-        if (!resources_fit(*target, resources_max(group->limit, container->charged))) {
+        if (!could_fit(container, *target, group->limit, master)) {
             AUTO_ARENA struct arena arena = {0};
-            return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit: %s",
-                          resources_label(*target).text, explain_limit(&arena, group));
+            return refuse(REFUSAL_OUT_OF_RANGE, err, "%s can never fit%s: %s",
+                          resources_label(*target).text, beside(master),
+                          explain_limit(&arena, group));
         }
     }
     return REFUSAL_NONE;

@@ -55,7 +55,7 @@ void resize_begin(struct rm *rm, struct container *container, const struct resiz
     resize->container = container;
     resize->request = *request;
     resize->by_master = by_master;
-    resize->previous = container->size;
+    resize->previous = container->enforced;
     resize->stage = RESIZE_WAITING;
     replace_text(&resize->refusal, NULL);
 

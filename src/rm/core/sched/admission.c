@@ -104,6 +104,25 @@ static void count_admitted(struct application *app, int sign)
         (sign > 0 ? resources_add : resources_subtract)(leaf->masters, app->master_size);
 }
 
+/* One that is larger could never be placed, so it is passed over. */
+static struct resources largest_master(const struct queue *leaf)
+{
+    struct resources largest = UNLIMITED_RESOURCES;
+    for (const struct queue *queue = leaf; queue; queue = queue->parent)
+        largest = resources_min(largest, queue->group.limit);
+    return largest;
+}
+
+void admission_master_resized(struct rm *rm, struct application *app, struct resources size)
+{
+    if (app->kind != APP_MANAGED || application_has_ended(app))
+        return;
+    count_admitted(app, -1);
+    app->master_size = size;
+    count_admitted(app, +1);
+    admission_review(rm, app->queue);
+}
+
 void admission_review(struct rm *rm, struct queue *leaf)
 {
     while (leaf->admitted_count < leaf->spec->max_running_applications) {
@@ -111,6 +130,7 @@ void admission_review(struct rm *rm, struct queue *leaf)
         struct resources room = resources_are_none(leaf->masters)
                                     ? UNLIMITED_RESOURCES
                                     : resources_excess(leaf->master_limit, leaf->masters);
+        room = resources_min(room, largest_master(leaf));
         struct application *app =
             fit_index_find(&leaf->unadmitted, resources_negate(room), NULL, NULL);
         if (!app)
@@ -138,6 +158,9 @@ void admission_join(struct rm *rm, struct application *app, struct queue *queue)
     app->queue = queue;
     replace_text(&app->queue_path, queue->path);
     TAILQ_INSERT_TAIL(&queue->apps, app, queue_link);
+    struct container *container;
+    TAILQ_FOREACH(container, &app->containers, app_link)
+        TAILQ_INSERT_HEAD(&queue->containers, container, queue_link);
     group_attach(rm, &app->group, &queue_add_user(rm, queue, app->user)->group);
 
     for (struct queue *above = queue; above; above = above->parent)
@@ -163,6 +186,9 @@ void admission_leave(struct rm *rm, struct application *app)
     struct queue_user *user = CONTAINER_OF(app->group.parent, struct queue_user, group);
     group_attach(rm, &app->group, NULL);
     queue_release_user(user);
+    struct container *container;
+    TAILQ_FOREACH(container, &app->containers, app_link)
+        TAILQ_REMOVE(&app->queue->containers, container, queue_link);
     TAILQ_REMOVE(&app->queue->apps, app, queue_link);
     app->queue = NULL;
 }

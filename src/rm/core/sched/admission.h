@@ -31,5 +31,7 @@ void admission_join(struct rm *rm, struct application *app, struct queue *queue)
 void admission_end(struct rm *rm, struct application *app);
 void admission_leave(struct rm *rm, struct application *app);
 
+void admission_master_resized(struct rm *rm, struct application *app, struct resources size);
+
 /* Starts the applications that the leaf's limits now allow. */
 void admission_review(struct rm *rm, struct queue *leaf);

@@ -11,6 +11,13 @@ static enum lane lane_of(const struct ask *ask)
     return ask->growing ? LANE_GROWS : LANE_ASKS;
 }
 
+struct resources ask_footprint(const struct ask *ask, const struct node *node)
+{
+    struct resources size =
+        resources_add(ask->size, ask->growing ? ask->growing->charged : NO_RESOURCES);
+    return resources_add(size, application_master_beside(ask->app, ask->growing, node));
+}
+
 void ask_reindex(struct rm *rm, struct ask *ask)
 {
     struct group *group = &ask->app->group;
@@ -34,8 +41,10 @@ void ask_reindex(struct rm *rm, struct ask *ask)
 
 void ask_set_parked(struct rm *rm, struct ask *ask, bool is_parked)
 {
-    if (is_parked && !ask->is_parked)
+    if (is_parked && !ask->is_parked) {
+        ask->parked_serial = ++rm->last_serial;
         TAILQ_INSERT_TAIL(&ask->app->queue->parked_asks, ask, parked_link);
+    }
     if (!is_parked && ask->is_parked)
         TAILQ_REMOVE(&ask->app->queue->parked_asks, ask, parked_link);
     ask->is_parked = is_parked;
@@ -112,7 +121,9 @@ void ask_resize(struct rm *rm, struct ask *ask, struct resources size)
     ask->size = size;
     struct claim *claim, *next;
     TAILQ_FOREACH_SAFE(claim, &ask->claims, ask_link, next) {
-        bool may_extend = !group_blocker(&ask->app->group, resources_excess(size, claim->need));
+        /* The oldest may go past a limit: it is not granted until the limit allows. */
+        bool may_extend = claim == TAILQ_FIRST(&ask->claims) ||
+                          !group_blocker(&ask->app->group, resources_excess(size, claim->need));
         if (may_extend && locality_could_fit(ask, claim->node))
             claim_set_need(rm, claim, size);
         else

@@ -47,6 +47,8 @@ struct ask {
 
     struct fit_entry entry; /* in its application's group while it wants a turn */
     bool is_parked, is_to_review;
+    int64_t parked_serial;
+    int64_t next_plea_round; /* preemption found no room for it, and will try again then */
     int64_t batch, reconsidered_batch; /* the last requests that set it, and that touched it */
     TAILQ_ENTRY(ask) parked_link, review_link;
     UT_hash_handle hh;
@@ -75,6 +77,10 @@ void ask_drop(struct rm *rm, struct ask *ask);
 
 /* Its reservations keep their places, as far as their nodes and the limits allow. */
 void ask_resize(struct rm *rm, struct ask *ask, struct resources size);
+
+/* Its size with what cannot make way for it: the container that grows, and its own master. Given a
+ * node, a master elsewhere does not count. */
+struct resources ask_footprint(const struct ask *ask, const struct node *node);
 
 /* To be called after a change to where it may run. */
 void ask_reconsider(struct rm *rm, struct ask *ask);

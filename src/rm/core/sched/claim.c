@@ -27,6 +27,12 @@ static void take_place_on_node(struct claim *claim)
         TAILQ_INSERT_TAIL(&claim->node->claims, claim, node_link);
 }
 
+/* Grows do not count, since each has a deadline of its own. */
+static void watch_for_stall(struct rm *rm, struct node *node)
+{
+    stall_watch(&rm->stalled_reservations, &node->stall, node->reservation_count > 0, rm->now);
+}
+
 struct claim *claim_make(struct rm *rm, struct ask *ask, struct node *node)
 {
     struct claim *claim = NEW(struct claim);
@@ -38,9 +44,8 @@ struct claim *claim_make(struct rm *rm, struct ask *ask, struct node *node)
     ask->claim_count++;
     ask->app->claim_count++;
 
-    /* A grow has a deadline of its own. */
-    if (!ask->growing && node->reservation_count++ == 0)
-        timeout_start(&rm->stalled_reservations, &node->stall, rm->now);
+    node->reservation_count += !ask->growing;
+    watch_for_stall(rm, node);
     claim_set_need(rm, claim, ask->size);
     ask_reindex(rm, ask);
     return claim;
@@ -57,8 +62,8 @@ void claim_drop(struct rm *rm, struct claim *claim)
     ask->claim_count--;
     ask->app->claim_count--;
 
-    if (!ask->growing && --node->reservation_count == 0)
-        timeout_stop(&rm->stalled_reservations, &node->stall);
+    node->reservation_count -= !ask->growing;
+    watch_for_stall(rm, node);
     claim_set_need(rm, claim, NO_RESOURCES);
     ask_reindex(rm, ask);
     free(claim);
@@ -96,22 +101,20 @@ void claim_make_urgent(struct rm *rm, struct claim *claim)
     look_again(rm, claim);
 }
 
-void claims_note_progress(struct rm *rm, const struct container *container)
+void claims_note_release(struct rm *rm, struct node *node, struct release release)
 {
-    struct node *node = container->node;
-    if (container->serial <= node->rests_behind)
-        node->rests_behind = 0;
-    if (node->reservation_count)
-        timeout_start(&rm->stalled_reservations, &node->stall, rm->now);
+    struct resources lacking =
+        resources_excess(resources_add(node->charged, node->reserved), node->usable);
+    stall_note(&rm->stalled_reservations, &node->stall, release, lacking, rm->now);
 }
 
 void claims_give_up(struct rm *rm, struct node *node)
 {
-    node->rests_behind = rm->last_serial;
+    stall_give_up(&node->stall, rm->last_serial, node->charged);
     struct claim *claim, *next;
     TAILQ_FOREACH_SAFE(claim, &node->claims, node_link, next)
         if (!claim->ask->growing && !claim_is_urgent(claim))
             claim_drop(rm, claim);
-    if (node->reservation_count)
-        timeout_start(&rm->stalled_reservations, &node->stall, rm->now);
+    watch_for_stall(rm, node);
+    scheduler_node_changed(rm, node, false);
 }

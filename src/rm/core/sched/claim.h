@@ -26,9 +26,8 @@ static inline bool claim_is_urgent(const struct claim *claim)
 void claim_make_urgent(struct rm *rm, struct claim *claim);
 void claim_end_urgency(struct rm *rm, struct claim *claim);
 
-/* A container has given back room on its node, which is progress for the node's claims. */
-void claims_note_progress(struct rm *rm, const struct container *container);
+/* Notes progress for the node's reservation. It goes before the node's charge changes. */
+void claims_note_release(struct rm *rm, struct node *node, struct release release);
 
-/* The node's reservation has made no progress for too long. It is dropped, and the node takes no
- * other until one of the containers that were in its way gives back room. */
+/* The node's reservation has made no progress for too long, and is dropped. */
 void claims_give_up(struct rm *rm, struct node *node);

@@ -20,6 +20,10 @@ static const char *explain_admission(struct arena *arena, const struct applicati
             "waiting to start: queue %s runs %" PRId64 " applications, and its limit is %" PRId64
             " (its max-running-applications)",
             queue->path, queue->admitted_count, queue->spec->max_running_applications);
+    for (const struct group *group = &queue->group; group; group = group->parent)
+        if (!resources_fit(app->master_size, group->limit))
+            return arena_printf(arena, "waiting to start: its master needs %s, and %s",
+                                LABEL(app->master_size), explain_limit(arena, group));
     return arena_printf(
         arena,
         "waiting to start: masters in queue %s may hold %s (its master-share, %g%%); they hold %s, "
@@ -39,24 +43,30 @@ const char *explain_limit(struct arena *arena, const struct group *group)
                         user->queue->spec->user_limit_factor);
 }
 
-static const char *explain_blocker(struct arena *arena, const struct group *group)
+static const char *explain_blocker(struct arena *arena, const struct group *group,
+                                   const struct ask *ask)
 {
-    bool has_reserved = !resources_are_none(group->reserved);
-    return arena_printf(arena, "%s and uses %s%s%s", explain_limit(arena, group),
-                        LABEL(group->charged), has_reserved ? ", besides reserving " : "",
-                        has_reserved ? LABEL(group->reserved) : "");
+    const char *text =
+        arena_printf(arena, "%s and uses %s", explain_limit(arena, group), LABEL(group->charged));
+    if (!resources_are_none(group->reserved))
+        text = arena_printf(arena, "%s, besides reserving %s", text, LABEL(group->reserved));
+    if (!resources_are_none(group->held) &&
+        resources_fit(resources_add(group_used(group), ask->size), group->limit))
+        text = arena_printf(arena, "%s; the rest is held for an earlier request of %s", text,
+                            LABEL(group->held));
+    return text;
 }
 
 static const char *explain_claim(struct arena *arena, const struct claim *claim)
 {
     const struct node *node = claim->node;
+    const struct group *blocker = group_charge_blocker(&claim->ask->app->group, claim->need);
+    if (blocker)
+        return explain_blocker(arena, blocker, claim->ask);
     return arena_printf(
-        arena, "room is reserved as it frees up on %s, which has %s free of %s%s%s", node->name,
+        arena, "room is reserved as it frees up on %s, which has %s free of %s%s", node->name,
         LABEL(resources_excess(node->capacity, node->charged)), LABEL(node->capacity),
-        claim == TAILQ_FIRST(&node->claims) ? "" : ", and earlier reservations to serve",
-        claim_is_urgent(claim)
-            ? "; other queues' containers are being preempted (rmd's preemption-grace)"
-            : "");
+        claim == TAILQ_FIRST(&node->claims) ? "" : ", and earlier reservations to serve");
 }
 
 static void *if_permitted(void *node, void *ask)
@@ -69,16 +79,26 @@ static void *if_it_could_fit(void *node, void *ask)
     return locality_could_fit(ask, node) ? if_permitted(node, ask) : NULL;
 }
 
+/* What preemption is doing about it. */
 static const char *explain_standing(struct arena *arena, const struct rm *rm, const struct ask *ask)
 {
-    const struct queue *queue = ask->app->queue;
-    bool is_owed = queue_guarantees(rm, queue, resources_add(queue->group.charged, ask->size));
     if (HASH_COUNT(rm->queues) <= 2)
         return "";
-    return arena_printf(
-        arena, "; queue %s uses %s and is guaranteed %s (its capacity)%s", queue->path,
-        LABEL(queue->group.charged), LABEL(portion_size(&queue->guarantee)),
-        is_owed && !rm->policy.preemption_enabled ? ", but rmd's preemption-enabled is off" : "");
+    if (ask->claim_count && claim_is_urgent(TAILQ_FIRST(&ask->claims)))
+        return "; other queues' containers are being preempted (rmd's preemption-grace)";
+
+    const struct queue *queue = ask->app->queue;
+    const char *outlook = "";
+    if (queue_guarantees(rm, queue, resources_add(queue->group.charged, ask->size))) {
+        if (!rm->policy.preemption_enabled)
+            outlook = ", but rmd's preemption-enabled is off";
+        else if (ask->next_plea_round > rm->preemption.round)
+            outlook = ", but preempting what other queues have borrowed would not let it run "
+                      "(their preemptable)";
+    }
+    return arena_printf(arena, "; queue %s uses %s and is guaranteed %s (its capacity)%s",
+                        queue->path, LABEL(queue->group.charged),
+                        LABEL(portion_size(&queue->guarantee)), outlook);
 }
 
 static const char *explain_no_room(struct arena *arena, const struct rm *rm, struct ask *ask)
@@ -95,22 +115,28 @@ static const char *explain_no_room(struct arena *arena, const struct rm *rm, str
     if (!fit_index_find(nodes, ask->size, if_it_could_fit, ask))
         return "it cannot fit beside its own master on any node (nmd's memory and vcores)";
 
-    const char *standing = explain_standing(arena, rm, ask);
     if (ask->anywhere.is_strict || ask->app->blacklist)
-        return arena_printf(
-            arena, "no node that its locality and its blacklist allow has that much free%s",
-            standing);
-    return arena_printf(arena, "no node has that much free and unreserved; the most is %s%s",
-                        LABEL(resources_min(place_most_room(rm->cluster), rm->largest_container)),
-                        standing);
+        return "no node that its locality and its blacklist allow has that much free";
+
+    const char *text = "no node has that much free";
+    if (!resources_are_none(rm->root->group.reserved))
+        text = arena_printf(arena, "%s beyond the %s that are reserved", text,
+                            LABEL(rm->root->group.reserved));
+    const struct node *emptiest = place_find_room(rm->cluster, NO_RESOURCES, NULL, NULL);
+    if (emptiest)
+        text = arena_printf(arena, "%s; the emptiest has %s", text, LABEL(node_room(emptiest)));
+    return text;
 }
 
 static const char *explain_cause(struct arena *arena, const struct rm *rm, struct ask *ask)
 {
-    if (ask->claim_count)
-        return explain_claim(arena, TAILQ_FIRST(&ask->claims));
-    const struct group *blocker = group_blocker(&ask->app->group, ask->size);
-    return blocker ? explain_blocker(arena, blocker) : explain_no_room(arena, rm, ask);
+    const struct group *blocker =
+        ask->claim_count ? NULL : group_blocker(&ask->app->group, ask->size);
+    if (blocker)
+        return explain_blocker(arena, blocker, ask);
+    const char *cause = ask->claim_count ? explain_claim(arena, TAILQ_FIRST(&ask->claims))
+                                         : explain_no_room(arena, rm, ask);
+    return arena_printf(arena, "%s%s", cause, explain_standing(arena, rm, ask));
 }
 
 static const char *explain_grow(struct arena *arena, const struct rm *rm, struct ask *grow)

@@ -15,13 +15,6 @@ static uint64_t weight_of(struct rank rank)
     return (bits ^ (bits >> 32)) | 1;
 }
 
-static bool precedes(const struct rank *a, const struct rank *b)
-{
-    if (a->major != b->major)
-        return a->major < b->major;
-    return a->minor != b->minor ? a->minor < b->minor : a->serial < b->serial;
-}
-
 /* Returns whether that changed anything. */
 static bool refresh(struct fit_entry *entry)
 {
@@ -71,7 +64,7 @@ static void insert(struct fit_index *index, struct fit_entry *entry)
     while (*link) {
         fit_index_visits++;
         entry->parent = *link;
-        link = &entry->parent->children[!precedes(&entry->rank, &entry->parent->rank)];
+        link = &entry->parent->children[!rank_precedes(&entry->rank, &entry->parent->rank)];
     }
     *link = entry;
     index->count++;

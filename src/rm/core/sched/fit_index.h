@@ -12,6 +12,13 @@ struct rank {
     int64_t major, minor, serial;
 };
 
+static inline bool rank_precedes(const struct rank *a, const struct rank *b)
+{
+    if (a->major != b->major)
+        return a->major < b->major;
+    return a->minor != b->minor ? a->minor < b->minor : a->serial < b->serial;
+}
+
 struct fit_entry {
     struct fit_entry *parent, *children[2];
     uint64_t weight; /* 0 while in no index */

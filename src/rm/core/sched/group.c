@@ -13,7 +13,7 @@ static struct resources headroom_beside(const struct group *group, struct resour
 
 struct resources group_headroom(const struct group *group)
 {
-    return headroom_beside(group, group_used(group));
+    return resources_excess(headroom_beside(group, group_used(group)), group->held);
 }
 
 struct resources group_total_headroom(const struct group *group)
@@ -38,6 +38,78 @@ const struct group *group_charge_blocker(const struct group *group, struct resou
     return group;
 }
 
+struct descent {
+    const struct rm *rm;
+    enum lane lane;
+    struct resources room;
+    fit_filter filter;
+    void *context;
+
+    bool skips_users_with_a_share;
+    struct ask *best;
+};
+
+static void *descend(void *member, void *context)
+{
+    const struct descent *descent = context;
+    return group_next_ask(descent->rm, member, descent->lane, descent->room, descent->filter,
+                          descent->context);
+}
+
+static bool goes_before(const struct descent *descent, const struct group *a, const struct group *b)
+{
+    return rank_precedes(&a->entries[descent->lane].rank, &b->entries[descent->lane].rank);
+}
+
+/* A user ranks as its first application, which may have nothing that fits. So the search goes on
+ * until no later user can do better than what it has found. */
+static void *descend_to_user(void *member, void *context)
+{
+    struct descent *descent = context;
+    const struct group *user = member;
+    if (descent->best && !goes_before(descent, user, &descent->best->app->group))
+        return descent->best;
+    if (descent->skips_users_with_a_share &&
+        queue_user_has_share(descent->rm, CONTAINER_OF(user, struct queue_user, group)))
+        return NULL;
+
+    struct ask *ask = descend(member, context);
+    if (ask &&
+        (!descent->best || goes_before(descent, &ask->app->group, &descent->best->app->group)))
+        descent->best = ask;
+    return ask && !goes_before(descent, user, &ask->app->group) ? ask : NULL;
+}
+
+/* As group_next_ask(), but regardless of the group's own limit. */
+static struct ask *first_that_fits(const struct rm *rm, const struct group *group, enum lane lane,
+                                   struct resources room, fit_filter filter, void *context)
+{
+    const struct fit_index *members = &group->members[lane];
+    struct descent descent = {rm, lane, room, filter, context};
+    struct resources at_most = resources_negate(room);
+    if (group->kind == GROUP_APPLICATION)
+        return fit_index_find(members, at_most, filter, context);
+    const struct queue *queue =
+        group->kind == GROUP_QUEUE ? CONTAINER_OF(group, struct queue, group) : NULL;
+    if (!queue || !queue_is_leaf(queue))
+        return fit_index_find(members, at_most, descend, &descent);
+
+    /* A user who has an equal share already is served only if no other can be. */
+    descent.skips_users_with_a_share =
+        members->count > 1 && queue->spec->user_minimum_percent < 100;
+    do
+        fit_index_find(members, at_most, descend_to_user, &descent);
+    while (!descent.best && TAKE_LEAVING(descent.skips_users_with_a_share, false));
+    return descent.best;
+}
+
+struct ask *group_next_ask(const struct rm *rm, const struct group *group, enum lane lane,
+                           struct resources room, fit_filter filter, void *context)
+{
+    return first_that_fits(rm, group, lane, resources_min(room, group_headroom(group)), filter,
+                           context);
+}
+
 static int64_t fixed_point(double share)
 {
     return (int64_t)MIN(share * 1e9, 1e18);
@@ -60,6 +132,41 @@ static struct rank rank_of(const struct rm *rm, const struct group *group, enum 
     return (struct rank){-(int64_t)app->priority, fixed_point(share), app->id.number};
 }
 
+static void *if_it_fits_beside_its_master(void *untyped, void *limit)
+{
+    const struct ask *ask = untyped;
+    return resources_fit(ask_footprint(ask, NULL), *(const struct resources *)limit) ? untyped
+                                                                                     : NULL;
+}
+
+static bool is_near_limit(const struct rm *rm, const struct group *group)
+{
+    return !resources_fit(rm->largest_container, group_headroom(group));
+}
+
+static void update_hold(struct rm *rm, struct group *group)
+{
+    group->held = NO_RESOURCES;
+    bool withholds = false;
+    if (is_near_limit(rm, group)) {
+        struct resources headroom = group_headroom(group);
+        struct resources prospect = stall_prospect(&group->stall, group->limit, group->charged);
+        for (enum lane lane = 0; lane < LANES; lane++) {
+            const struct fit_index *members = &group->members[lane];
+            withholds |= members->count &&
+                         resources_fit(resources_negate(headroom), fit_index_largest(members));
+            if (!resources_are_none(group->held))
+                continue;
+            const struct ask *first = first_that_fits(rm, group, lane, prospect,
+                                                      if_it_fits_beside_its_master, &group->limit);
+            if (first && !resources_fit(first->size, headroom))
+                group->held = first->size;
+        }
+    }
+    stall_watch(&rm->stalled_holds, &group->stall, withholds && !resources_are_none(group->held),
+                rm->now);
+}
+
 static bool wants_a_turn(const struct rm *rm, const struct group *group, enum lane lane)
 {
     if (!group->members[lane].count)
@@ -70,12 +177,14 @@ static bool wants_a_turn(const struct rm *rm, const struct group *group, enum la
         return is_admitted && (lane == LANE_GROWS || !group->members[LANE_GROWS].count);
     }
     /* Near its limit it must be exact, or each search would look into it in vain. */
-    return resources_fit(rm->largest_container, group_headroom(group)) ||
+    return !is_near_limit(rm, group) ||
            group_next_ask(rm, group, lane, UNLIMITED_RESOURCES, NULL, NULL);
 }
 
 void group_reindex(struct rm *rm, struct group *group)
 {
+    if (group->kind != GROUP_APPLICATION)
+        update_hold(rm, group);
     for (enum lane lane = 0; group->parent && lane < LANES; lane++) {
         struct fit_index *siblings = &group->parent->members[lane];
         if (wants_a_turn(rm, group, lane))
@@ -93,6 +202,21 @@ void group_refresh(struct rm *rm, struct group *group)
 {
     for (; group; group = group->parent)
         group_reindex(rm, group);
+}
+
+void group_note_release(struct rm *rm, struct group *group, struct release release)
+{
+    for (; group; group = group->parent) {
+        struct resources wanted = resources_add(group_used(group), group->held);
+        stall_note(&rm->stalled_holds, &group->stall, release,
+                   resources_excess(wanted, group->limit), rm->now);
+    }
+}
+
+void group_give_up_hold(struct rm *rm, struct group *group)
+{
+    stall_give_up(&group->stall, rm->last_serial, group->charged);
+    group_refresh(rm, group);
 }
 
 void group_book(struct rm *rm, struct group *group, struct resources charged,
@@ -114,44 +238,4 @@ void group_attach(struct rm *rm, struct group *group, struct group *parent)
     group->parent = parent;
     group_reindex(rm, group);
     group_book(rm, parent, group->charged, group->reserved);
-}
-
-struct descent {
-    const struct rm *rm;
-    enum lane lane;
-    struct resources room;
-    fit_filter filter;
-    void *context;
-};
-
-static void *descend(void *member, void *context)
-{
-    const struct descent *descent = context;
-    return group_next_ask(descent->rm, member, descent->lane, descent->room, descent->filter,
-                          descent->context);
-}
-
-static void *descend_if_within_share(void *member, void *context)
-{
-    const struct descent *descent = context;
-    const struct queue_user *user = CONTAINER_OF(member, struct queue_user, group);
-    return queue_user_has_share(descent->rm, user) ? NULL : descend(member, context);
-}
-
-struct ask *group_next_ask(const struct rm *rm, const struct group *group, enum lane lane,
-                           struct resources room, fit_filter filter, void *context)
-{
-    const struct fit_index *members = &group->members[lane];
-    struct descent descent = {rm, lane, resources_min(room, group_headroom(group)), filter,
-                              context};
-    struct resources at_most = resources_negate(descent.room);
-    if (group->kind == GROUP_APPLICATION)
-        return fit_index_find(members, at_most, filter, context);
-
-    /* A user who has an equal share already is served only if no other can be. */
-    struct ask *ask = NULL;
-    if (group->kind == GROUP_QUEUE && members->count > 1 &&
-        queue_shares_among_users(CONTAINER_OF(group, struct queue, group)))
-        ask = fit_index_find(members, at_most, descend_if_within_share, &descent);
-    return ask ?: fit_index_find(members, at_most, descend, &descent);
 }

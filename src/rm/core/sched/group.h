@@ -6,6 +6,7 @@
 #pragma once
 
 #include "rm/core/sched/fit_index.h"
+#include "rm/core/sched/stall.h"
 
 struct rm;
 
@@ -25,6 +26,12 @@ struct group {
     struct group *parent;
     struct resources charged, reserved;
     struct resources limit;
+
+    /* The size of the first in turn while the limit has no room for it. That much of the headroom
+     * is kept from the others as it frees up, or small asks would starve it. */
+    struct resources held;
+    struct stall stall;
+
     struct fit_index members[LANES]; /* an application's members are its asks */
     struct fit_entry entries[LANES]; /* in its parent's members */
 };
@@ -34,7 +41,7 @@ static inline struct resources group_used(const struct group *group)
     return resources_add(group->charged, group->reserved);
 }
 
-/* What its own limit leaves. */
+/* What its own limit leaves, beyond what is held. */
 struct resources group_headroom(const struct group *group);
 
 /* What its limit and all those above leave. */
@@ -45,6 +52,12 @@ const struct group *group_blocker(const struct group *group, struct resources si
 
 /* The same, for turning a reservation into a charge: other reservations do not count. */
 const struct group *group_charge_blocker(const struct group *group, struct resources size);
+
+/* Notes progress for what the group and those above it hold. It goes before group_book(). */
+void group_note_release(struct rm *rm, struct group *group, struct release release);
+
+/* What it holds has made no progress for too long. */
+void group_give_up_hold(struct rm *rm, struct group *group);
 
 /* Adds to the totals of the group and all above it. */
 void group_book(struct rm *rm, struct group *group, struct resources charged,

@@ -48,17 +48,24 @@ struct resources as_counted(const struct rm *rm, struct resources bound)
     return bound;
 }
 
-/* Part of a vcore or a GPU allows the whole of one. A limit as large as the cluster is no limit:
- * reservations count against limits, and with what is charged they can exceed the cluster. */
+/* Part of a vcore or a GPU allows the whole of one. */
+static struct resources rounded_up(const struct rm *rm, struct portion portion)
+{
+    struct resources size;
+    for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+        *resource_slot(&size, kind) = (int64_t)ceil(portion.amounts[kind] - ROUNDING);
+    return as_counted(rm, size);
+}
+
+/* A limit as large as the cluster is no limit: reservations count against limits, and with what is
+ * charged they can exceed the cluster. */
 static struct resources limit_from(const struct rm *rm, struct portion portion)
 {
-    struct resources limit;
-    for (int kind = 0; kind < RESOURCE_KINDS; kind++) {
-        double amount = ceil(portion.amounts[kind] - ROUNDING);
-        bool is_all = amount >= (double)resource_amount(rm->capacity, kind);
-        *resource_slot(&limit, kind) = is_all ? UNLIMITED : (int64_t)amount;
-    }
-    return as_counted(rm, limit);
+    struct resources limit = rounded_up(rm, portion);
+    for (int kind = 0; kind < RESOURCE_KINDS; kind++)
+        if (resource_amount(limit, kind) >= resource_amount(rm->capacity, kind))
+            *resource_slot(&limit, kind) = UNLIMITED;
+    return limit;
 }
 
 double dominant_share(const struct rm *rm, struct resources used, const struct portion *whole)
@@ -102,12 +109,14 @@ void queue_user_reindexed(struct queue_user *user)
     user->contended = contended;
 }
 
-static struct portion absolute_portion(const struct rm *rm, struct resources amount)
+static struct portion absolute_portion(const struct rm *rm, const struct share *share)
 {
+    struct resources amount = share->amount;
     double fraction = (double)amount.memory_mb / (double)MAX(rm->capacity.memory_mb, 1);
     struct portion portion = scaled(portion_of(rm->capacity), fraction);
     for (int kind = 0; kind < RESOURCE_KINDS; kind++)
-        if (resource_amount(amount, kind))
+        if (resource_amount(amount, kind) ||
+            (kind >= RESOURCE_FIRST_NAMED && share->lacks[kind - RESOURCE_FIRST_NAMED]))
             portion.amounts[kind] = (double)resource_amount(amount, kind);
     return portion;
 }
@@ -117,7 +126,7 @@ static struct portion claimed_portion(const struct rm *rm, const struct queue *q
 {
     const struct share *capacity = &queue->spec->capacity;
     if (capacity->kind == SHARE_ABSOLUTE)
-        return absolute_portion(rm, capacity->amount);
+        return absolute_portion(rm, capacity);
     return scaled(queue->parent->guarantee, capacity->kind == SHARE_UNSET ? 1 : capacity->number);
 }
 
@@ -125,7 +134,7 @@ static struct portion maximum_portion(const struct rm *rm, const struct queue *q
 {
     const struct share *maximum = &queue->spec->maximum;
     if (maximum->kind == SHARE_ABSOLUTE)
-        return least(queue->parent->maximum, absolute_portion(rm, maximum->amount));
+        return least(queue->parent->maximum, absolute_portion(rm, maximum));
     return scaled(queue->parent->maximum, maximum->kind == SHARE_UNSET ? 1 : maximum->number / 100);
 }
 
@@ -154,7 +163,10 @@ static void divide(const struct rm *rm, struct queue *parent)
 static void apply_to_leaf(struct rm *rm, struct queue *leaf, bool rank_applications)
 {
     const struct queue_spec *spec = leaf->spec;
-    leaf->master_limit = limit_from(rm, scaled(leaf->maximum, spec->master_percent / 100));
+    /* A share of the maximum would let several queues' masters fill the cluster between them. */
+    leaf->master_limit = spec->master_percent < 100
+                             ? rounded_up(rm, scaled(leaf->guarantee, spec->master_percent / 100))
+                             : UNLIMITED_RESOURCES;
     leaf->user_limit = spec->user_limit_factor > 0
                            ? limit_from(rm, scaled(leaf->guarantee, spec->user_limit_factor))
                            : UNLIMITED_RESOURCES;

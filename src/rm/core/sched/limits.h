@@ -19,11 +19,6 @@ struct resources portion_size(const struct portion *portion);
 /* Lifts the bound on vcores where they are not counted. */
 struct resources as_counted(const struct rm *rm, struct resources bound);
 
-static inline bool queue_shares_among_users(const struct queue *queue)
-{
-    return queue_is_leaf(queue) && queue->spec->user_minimum_percent < 100;
-}
-
 /* Has it an equal share among the users who want more, or the queue's minimum if that is larger? */
 bool queue_user_has_share(const struct rm *rm, const struct queue_user *user);
 void queue_user_reindexed(struct queue_user *user);

@@ -41,10 +41,7 @@ bool locality_permits(const struct ask *ask, const struct node *node)
 
 bool locality_could_fit(const struct ask *ask, const struct node *node)
 {
-    const struct container *master = ask->app->master.container;
-    bool beside_master = master && master->node == node && !ask->growing;
-    return resources_fit(resources_add(ask->size, beside_master ? master->charged : NO_RESOURCES),
-                         node->usable);
+    return resources_fit(ask_footprint(ask, node), node->usable);
 }
 
 static void *if_permitted(void *node, void *ask)
@@ -100,13 +97,15 @@ static void watch(struct ask *ask, struct wish *wish, bool is_wanted)
 {
     const bool states[WATCHES] = {
         [WATCH_PARKED] = ask->is_parked, [WATCH_MOVABLE] = ask->claim_count > 0};
+    /* The parked take turns. Of reservations the largest that fits moves, having the fewest
+     * chances. */
+    const int64_t order[WATCHES] = {
+        [WATCH_PARKED] = ask->parked_serial, [WATCH_MOVABLE] = -ask->size.memory_mb};
     for (int kind = 0; kind < WATCHES; kind++) {
         struct fit_index *watchers = &wish->place->watchers[kind];
-        /* The largest that fits goes first, since it has the fewest chances. */
         if (is_wanted && !wish->is_strict && states[kind])
             fit_index_put(watchers, &wish->watches[kind], ask,
-                          (struct rank){-ask->size.memory_mb, 0, ask->serial},
-                          resources_negate(ask->size));
+                          (struct rank){order[kind], 0, ask->serial}, resources_negate(ask->size));
         else
             fit_index_remove(watchers, &wish->watches[kind]);
     }

@@ -83,7 +83,7 @@ static void reindex(struct berth *berth)
         fit_index_remove(&place->with_room, &berth->with_room);
 
     if (node_is_reservable(node))
-        fit_index_put(&place->reservable, &berth->reservable, node, rank, node->usable);
+        fit_index_put(&place->reservable, &berth->reservable, node, rank, node_offer(node));
     else
         fit_index_remove(&place->reservable, &berth->reservable);
 }
@@ -109,13 +109,8 @@ struct node *place_find_reservable(struct place *place, struct resources size, f
     return fit_index_find(&up_to_date(place)->reservable, size, filter, context);
 }
 
-struct resources place_most_room(struct place *place)
-{
-    return fit_index_largest(&up_to_date(place)->with_room);
-}
-
 struct resources place_best_offer(struct place *place)
 {
-    struct resources room = place_most_room(place);
+    struct resources room = fit_index_largest(&up_to_date(place)->with_room);
     return resources_max(room, fit_index_largest(&place->reservable));
 }

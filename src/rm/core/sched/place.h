@@ -38,7 +38,7 @@ struct place {
     /* The emptiest node goes first, which leaves containers the most room to grow. These two are
      * brought up to date only when they are searched, as most hosts and racks never are. */
     struct fit_index with_room;  /* sized by room */
-    struct fit_index reservable; /* sized by capacity */
+    struct fit_index reservable; /* sized by node_offer() */
     TAILQ_HEAD(, berth) stale;
 
     struct fit_index watchers[WATCHES];
@@ -61,7 +61,5 @@ struct node *place_find_room(struct place *place, struct resources size, fit_fil
 struct node *place_find_reservable(struct place *place, struct resources size, fit_filter filter,
                                    void *context);
 
-/* Of each resource, the most that any node has free; and the most that one could grant or reserve.
- */
-struct resources place_most_room(struct place *place);
+/* Of each resource, the most that any node could grant or reserve. */
 struct resources place_best_offer(struct place *place);

@@ -11,20 +11,23 @@ enum {
     ROUND_INTERVAL_MS = 250,
     EFFORT_PER_ROUND = 100000, /* in nodes and containers looked at */
     NODES_COMPARED = 32,
-    FAILED_ASKS_PER_QUEUE = 4,
+    RECENT_NODES_COMPARED = 4,
+    WASTED_EFFORT_PER_ROUND = 100, /* on average, by an ask for which there is no room to be made */
 };
 
-/* One queue's part of a round. */
-struct plea {
+struct sentence {
+    struct container *victim;
+    const struct claim *claim;
+};
+
+struct round {
     struct rm *rm;
-    struct queue *leaf;
     struct eviction best, trial;
-    int failed_asks;
+    VECTOR(struct sentence) sentences; /* those of one claim stand together */
 };
 
 static void warn(struct rm *rm, struct container *container)
 {
-    container->owed = container->charged; /* unless victims_apportion() finds that less will do */
     if (container_is_warned(container))
         return;
     container->preempt_ms = rm->now.steady_ms + rm->policy.preemption_grace_ms;
@@ -50,26 +53,15 @@ static void drop_others_reservations(struct rm *rm, const struct claim *urgent)
             claim_drop(rm, claim);
 }
 
-/* Acts on plea->best, whose victims are condemned. None is stopped until all may be, since some
- * alone would die for nothing. */
-static void enforce(struct plea *plea, struct claim *claim)
+/* Adopts round->best, whose victims are condemned. */
+static void promise(struct round *round, struct claim *claim)
 {
-    struct rm *rm = plea->rm;
-    claim_make_urgent(rm, claim);
-    drop_others_reservations(rm, claim);
-    for (struct queue *queue = plea->leaf; queue; queue = queue->parent)
+    claim_make_urgent(round->rm, claim);
+    drop_others_reservations(round->rm, claim);
+    for (struct queue *queue = claim->ask->app->queue; queue; queue = queue->parent)
         queue->promised = resources_add(queue->promised, claim->need);
-
-    bool all_are_due = true;
-    VECTOR_FOREACH(victim, &plea->best.victims) {
-        warn(rm, *victim);
-        all_are_due &= (*victim)->preempt_ms <= rm->now.steady_ms;
-    }
-    victims_apportion(rm, claim->node);
-    if (all_are_due)
-        VECTOR_FOREACH(victim, &plea->best.victims)
-            container_stop(rm, *victim, EXIT_STATUS_PREEMPTED,
-                           "preempted, to give another queue its guaranteed capacity");
+    VECTOR_FOREACH(victim, &round->best.victims)
+        VECTOR_PUSH(&round->sentences, (struct sentence){*victim, claim});
 }
 
 static bool has_effort_left(const struct rm *rm)
@@ -77,119 +69,152 @@ static bool has_effort_left(const struct rm *rm)
     return rm->preemption.effort < EFFORT_PER_ROUND;
 }
 
-/* Leaves the gentlest eviction that it finds in plea->best, with its victims condemned. */
-static bool find_eviction(struct plea *plea, const struct ask *ask)
+/* Returns whether the node would do, and leaves the gentlest plan so far in round->best. */
+static bool try_node(struct round *round, const struct ask *ask, struct node *node)
 {
-    struct rm *rm = plea->rm;
+    round->rm->preemption.effort++;
+    if (node->state != NODE_RUNNING || !locality_could_fit(ask, node) ||
+        !locality_permits(ask, node) || !eviction_plan(round->rm, ask, node, &round->trial))
+        return false;
+    eviction_undo(&round->trial);
+    if (!round->best.node || round->trial.node_has_room ||
+        eviction_is_gentler(&round->trial, &round->best))
+        round->trial = TAKE_LEAVING(round->best, round->trial);
+    return true;
+}
+
+static bool is_unbeatable(const struct eviction *eviction)
+{
+    return eviction->node && eviction->node_has_room;
+}
+
+/* The node where room costs least, or NULL. It condemns no one. */
+static struct node *find_node(struct round *round, const struct ask *ask)
+{
+    struct rm *rm = round->rm;
+    round->best.node = NULL;
     if (ask->growing)
-        return eviction_plan(rm, ask, ask->growing->node, &plea->best);
+        return try_node(round, ask, ask->growing->node) ? round->best.node : NULL;
+
+    /* What the last few claims take may leave enough over. */
+    const struct claim *recent = TAILQ_LAST(&rm->preemption.urgent, urgent_claims);
+    for (int left = RECENT_NODES_COMPARED; left && recent && !is_unbeatable(&round->best); left--) {
+        try_node(round, ask, recent->node);
+        recent = TAILQ_PREV(recent, urgent_claims, urgent_link);
+    }
 
     int found = 0;
     for (unsigned left = HASH_COUNT(rm->nodes);
-         left && found < NODES_COMPARED && has_effort_left(rm); left--) {
+         left && found < NODES_COMPARED && !is_unbeatable(&round->best) && has_effort_left(rm);
+         left--) {
         struct node *node = rm->preemption.next_node ?: rm->nodes;
         rm->preemption.next_node = node->hh.next;
-        rm->preemption.effort++;
-        if (node->state != NODE_RUNNING || !locality_could_fit(ask, node) ||
-            !locality_permits(ask, node) || !eviction_plan(rm, ask, node, &plea->trial))
-            continue;
-        eviction_undo(&plea->trial);
-        if (found++ == 0 || eviction_is_gentler(&plea->trial, &plea->best))
-            plea->trial = TAKE_LEAVING(plea->best, plea->trial);
+        found += try_node(round, ask, node);
     }
-    return found && eviction_plan(rm, ask, plea->best.node, &plea->best);
+    return round->best.node;
 }
 
-static bool is_owed(const struct plea *plea, const struct ask *ask)
+static bool is_owed(const struct rm *rm, const struct ask *ask)
 {
-    const struct queue *leaf = plea->leaf;
-    struct resources held = resources_add(leaf->group.charged, leaf->promised);
-    return queue_guarantees(plea->rm, leaf, resources_add(held, ask->size));
+    const struct queue *leaf = ask->app->queue;
+    const struct group *blocker = group_charge_blocker(&ask->app->group, ask->size);
+    struct resources assured = resources_add(leaf->group.charged, leaf->promised);
+    return queue_guarantees(rm, leaf, resources_add(assured, ask->size)) &&
+           (!blocker || blocker->kind == GROUP_QUEUE);
 }
 
-static void *if_room_can_be_made(void *ask, void *context)
+/* Makes room for one container of the ask, wherever that costs least. It takes the place of
+ * `claim`, unless that is NULL. */
+static void plead(struct round *round, struct ask *ask, struct claim *claim)
 {
-    struct plea *plea = context;
-    if (plea->failed_asks >= FAILED_ASKS_PER_QUEUE || !is_owed(plea, ask))
-        return NULL;
-    if (find_eviction(plea, ask))
-        return ask;
-    plea->failed_asks++;
-    return NULL;
+    struct rm *rm = round->rm;
+    int64_t effort_before = rm->preemption.effort;
+    struct node *node = find_node(round, ask);
+    if (!node || !eviction_plan(rm, ask, node, &round->best)) {
+        int64_t wasted = rm->preemption.effort - effort_before;
+        ask->next_plea_round = rm->preemption.round + 1 + wasted / WASTED_EFFORT_PER_ROUND;
+        return;
+    }
+    if (claim && claim->node != node)
+        claim_drop(rm, TAKE(claim));
+    promise(round, claim ?: claim_make(rm, ask, node));
 }
 
-static bool deserves_room(const struct plea *plea, const struct claim *claim)
+static bool is_due(const struct rm *rm, const struct container *victim)
 {
-    const struct group *blocker = group_charge_blocker(&claim->ask->app->group, claim->need);
-    return is_owed(plea, claim->ask) && (!blocker || blocker->kind == GROUP_QUEUE);
+    return container_is_warned(victim) && victim->preempt_ms <= rm->now.steady_ms;
+}
+
+/* Returns false if the claim is no longer to be served on its node. */
+static bool renew(struct round *round, struct claim *claim)
+{
+    struct rm *rm = round->rm;
+    struct ask *ask = claim->ask;
+    if (!is_owed(rm, ask) || !eviction_plan(rm, ask, claim->node, &round->best))
+        return false;
+
+    /* Before anyone dies, look once more for room that only a reservation holds. */
+    if (!round->best.node_has_room && round->best.victims.count &&
+        is_due(rm, round->best.victims.items[0])) {
+        eviction_undo(&round->best);
+        if (find_node(round, ask) && round->best.node_has_room)
+            return false;
+        eviction_plan(rm, ask, claim->node, &round->best);
+    }
+    promise(round, claim);
+    return true;
 }
 
 /* What is under way goes first and in a fixed order, so that the same victims are chosen. */
-static void renew_urgent_claims(struct plea *plea)
+static void renew_urgent_claims(struct round *round)
 {
-    struct rm *rm = plea->rm;
-    struct claim *claim = TAILQ_FIRST(&rm->preemption.urgent);
-    while (claim) {
-        plea->leaf = claim->ask->app->queue;
-        bool is_renewed =
-            deserves_room(plea, claim) && eviction_plan(rm, claim->ask, claim->node, &plea->best);
-        if (is_renewed)
-            enforce(plea, claim);
-        /* Only now, since stopping a victim ends its grow, whose claim may be the next. */
-        struct claim *next = TAILQ_NEXT(claim, urgent_link);
-        if (!is_renewed)
-            claim_end_urgency(rm, claim);
-        claim = next;
-    }
+    struct claim *claim, *next;
+    TAILQ_FOREACH_SAFE(claim, &round->rm->preemption.urgent, urgent_link, next)
+        if (!renew(round, claim))
+            claim_end_urgency(round->rm, claim);
 }
 
-/* It goes to whichever node costs least. */
-static void plead_for_claim(struct plea *plea, struct claim *claim)
+static void *if_it_may_plead(void *untyped, void *rm)
 {
-    struct ask *ask = claim->ask;
-    if (claim_is_urgent(claim) || !deserves_room(plea, claim) || !if_room_can_be_made(ask, plea))
-        return;
-    if (plea->best.node != claim->node) {
-        claim_drop(plea->rm, claim);
-        claim = claim_make(plea->rm, ask, plea->best.node);
-    }
-    enforce(plea, claim);
+    const struct ask *ask = untyped;
+    return ask->next_plea_round <= ((struct rm *)rm)->preemption.round && is_owed(rm, ask) ? untyped
+                                                                                           : NULL;
 }
 
-/* The next ask without a claim for which plea->best makes room. */
-static struct ask *next_ask(struct plea *plea)
+/* The next ask that is owed room and has no claim for it. */
+static struct ask *next_ask(struct rm *rm, const struct queue *leaf)
 {
-    struct rm *rm = plea->rm;
-    const struct queue *leaf = plea->leaf;
     struct resources room = UNLIMITED_RESOURCES;
     room.memory_mb = portion_size(&leaf->guarantee).memory_mb - leaf->group.charged.memory_mb -
                      leaf->promised.memory_mb;
-
     struct ask *ask = NULL;
     for (enum lane lane = 0; !ask && lane < LANES; lane++)
-        ask = group_next_ask(rm, &leaf->group, lane, room, if_room_can_be_made, plea);
-    if (ask)
-        return ask;
-
-    TAILQ_FOREACH(ask, &leaf->parked_asks, parked_link) {
-        const struct group *blocker = group_blocker(&ask->app->group, ask->size);
-        bool is_allowed = !blocker || (blocker->kind == GROUP_QUEUE && blocker != &leaf->group);
-        if (ask_is_hungry(ask) && is_allowed && if_room_can_be_made(ask, plea))
-            return ask;
-    }
-    return NULL;
+        ask = group_next_ask(rm, &leaf->group, lane, room, if_it_may_plead, rm);
+    return ask;
 }
 
-static void plead_for_leaf(struct plea *plea)
+static bool is_within_its_leafs_limits(const struct ask *ask)
 {
-    plea->failed_asks = 0;
-    struct claim *claim, *next;
-    TAILQ_FOREACH_SAFE(claim, &plea->leaf->claims, queue_link, next)
-        plead_for_claim(plea, claim);
+    const struct group *blocker = group_blocker(&ask->app->group, ask->size);
+    return !blocker || (blocker->kind == GROUP_QUEUE && blocker != &ask->app->queue->group);
+}
 
-    plea->failed_asks = 0;
-    for (struct ask *ask; has_effort_left(plea->rm) && (ask = next_ask(plea));)
-        enforce(plea, claim_make(plea->rm, ask, plea->best.node));
+static void plead_for_leaf(struct round *round, const struct queue *leaf)
+{
+    struct rm *rm = round->rm;
+    struct claim *claim, *next;
+    TAILQ_FOREACH_SAFE(claim, &leaf->claims, queue_link, next)
+        if (!claim_is_urgent(claim) && has_effort_left(rm) && if_it_may_plead(claim->ask, rm))
+            plead(round, claim->ask, claim);
+
+    struct ask *ask;
+    while (has_effort_left(rm) && (ask = next_ask(rm, leaf)))
+        plead(round, ask, NULL);
+
+    TAILQ_FOREACH(ask, &leaf->parked_asks, parked_link)
+        while (has_effort_left(rm) && ask_is_hungry(ask) && is_within_its_leafs_limits(ask) &&
+               if_it_may_plead(ask, rm))
+            plead(round, ask, NULL);
 }
 
 static bool wants_its_guarantee(const struct rm *rm, const struct queue *queue)
@@ -201,18 +226,48 @@ static bool wants_its_guarantee(const struct rm *rm, const struct queue *queue)
 }
 
 /* Starts from a different queue each round, so that none can use up the effort of all. */
-static void plead_for_leaves(struct plea *plea)
+static void plead_for_leaves(struct round *round)
 {
-    struct rm *rm = plea->rm;
-    struct queue *first = rm->queues;
+    struct rm *rm = round->rm;
+    const struct queue *first = rm->queues;
     for (int64_t skip = rm->preemption.round % HASH_COUNT(rm->queues); skip; skip--)
         first = first->hh.next;
 
-    plea->leaf = first;
+    const struct queue *queue = first;
     do {
-        if (wants_its_guarantee(rm, plea->leaf))
-            plead_for_leaf(plea);
-    } while ((plea->leaf = plea->leaf->hh.next ?: rm->queues) != first && has_effort_left(rm));
+        if (wants_its_guarantee(rm, queue))
+            plead_for_leaf(round, queue);
+    } while ((queue = queue->hh.next ?: rm->queues) != first && has_effort_left(rm));
+}
+
+static void warn_victims(struct round *round)
+{
+    struct rm *rm = round->rm;
+    size_t kept = 0;
+    VECTOR_FOREACH(sentence, &round->sentences)
+        if (!victim_spare_if_needless(rm, sentence->victim))
+            round->sentences.items[kept++] = *sentence;
+    round->sentences.count = kept;
+
+    VECTOR_FOREACH(sentence, &round->sentences)
+        warn(rm, sentence->victim);
+    VECTOR_FOREACH(sentence, &round->sentences)
+        victims_apportion(rm, sentence->victim->node);
+}
+
+/* None of a claim's victims is stopped until all may be, since some alone would die for nothing. */
+static void stop_victims(struct round *round)
+{
+    const struct sentence *sentences = round->sentences.items;
+    for (size_t first = 0, end = 0; first < round->sentences.count; first = end) {
+        bool all_are_due = true;
+        for (; end < round->sentences.count && sentences[end].claim == sentences[first].claim;
+             end++)
+            all_are_due &= is_due(round->rm, sentences[end].victim);
+        for (size_t i = first; all_are_due && i < end; i++)
+            container_stop(round->rm, sentences[i].victim, EXIT_STATUS_PREEMPTED,
+                           "preempted, to give another queue its guaranteed capacity");
+    }
 }
 
 void preempt_run_round(struct rm *rm)
@@ -226,6 +281,7 @@ void preempt_run_round(struct rm *rm)
     bool anyone_borrows = false;
     for (struct queue *queue = rm->queues; queue; queue = queue->hh.next) {
         queue->condemned = queue->promised = NO_RESOURCES;
+        queue->first_spared = TAILQ_FIRST(&queue->containers);
         anyone_borrows |=
             queue_is_leaf(queue) && !queue_guarantees(rm, queue, group_used(&queue->group));
     }
@@ -234,12 +290,15 @@ void preempt_run_round(struct rm *rm)
         if (container->stop_reason)
             victim_condemn(rm, container);
 
-    struct plea plea = {.rm = rm};
-    renew_urgent_claims(&plea);
+    struct round round = {.rm = rm};
+    renew_urgent_claims(&round);
     if (anyone_borrows)
-        plead_for_leaves(&plea);
-    VECTOR_CLEAR(&plea.best.victims);
-    VECTOR_CLEAR(&plea.trial.victims);
+        plead_for_leaves(&round);
+    warn_victims(&round);
+    stop_victims(&round);
+    VECTOR_CLEAR(&round.best.victims);
+    VECTOR_CLEAR(&round.trial.victims);
+    VECTOR_CLEAR(&round.sentences);
 
     TAILQ_FOREACH_SAFE(container, &preemption->warned, warned_link, next)
         if (container->condemned_round != preemption->round)

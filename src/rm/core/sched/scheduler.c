@@ -7,6 +7,11 @@
 #include "rm/core/sched/locality.h"
 #include "rm/core/sched/preempt.h"
 
+/* Enough to compete in turn, and few enough that the losers cost little. */
+enum {
+    UNPARKED_AT_ONCE = 8
+};
+
 int scheduler_normalize(const struct rm *rm, struct resources *size, struct error *err)
 {
     struct resources largest = rm->largest_container;
@@ -37,6 +42,15 @@ static void set_to_fill(struct rm *rm, struct node *node, bool is_to_fill)
     node->is_to_fill = is_to_fill;
 }
 
+static void set_to_offer(struct rm *rm, struct node *node, bool is_to_offer)
+{
+    if (is_to_offer && !node->is_to_offer)
+        TAILQ_INSERT_TAIL(&rm->nodes_to_offer, node, offer_link);
+    if (!is_to_offer && node->is_to_offer)
+        TAILQ_REMOVE(&rm->nodes_to_offer, node, offer_link);
+    node->is_to_offer = is_to_offer;
+}
+
 void scheduler_node_changed(struct rm *rm, struct node *node, bool may_serve_more)
 {
     places_node_changed(node);
@@ -59,7 +73,6 @@ static void change_capacity(struct rm *rm, struct resources change)
 void scheduler_add_node(struct rm *rm, struct node *node, const char *rack)
 {
     node->usable = as_counted(rm, node->capacity);
-    node->rests_behind = 0;
     fit_index_put(&rm->nodes_by_capacity, &node->by_capacity, node,
                   (struct rank){-node->capacity.memory_mb, 0, node->registration}, node->capacity);
     change_capacity(rm, node->capacity);
@@ -72,6 +85,7 @@ void scheduler_remove_node(struct rm *rm, struct node *node)
     while (!TAILQ_EMPTY(&node->claims))
         claim_drop(rm, TAILQ_FIRST(&node->claims));
     set_to_fill(rm, node, false);
+    set_to_offer(rm, node, false);
     places_remove_node(rm, node);
     fit_index_remove(&rm->nodes_by_capacity, &node->by_capacity);
     change_capacity(rm, resources_negate(node->capacity));
@@ -159,6 +173,18 @@ static struct ask *find_watcher(struct node *node, enum watch kind, struct resou
     return ask;
 }
 
+/* Lets parked asks that could use the node take turns again. If they leave its room, more will. */
+static void offer(struct rm *rm, struct node *node)
+{
+    int unparked = 0;
+    for (struct ask *ask;
+         unparked < UNPARKED_AT_ONCE && node_has_room(node) &&
+         (ask = find_watcher(node, WATCH_PARKED, node_offer(node), if_it_could_use));
+         unparked++)
+        ask_set_parked(rm, ask, false);
+    set_to_offer(rm, node, unparked == UNPARKED_AT_ONCE);
+}
+
 /* Offers a node's room to those who have a right to it. What is left is for the next in turn. */
 static void fill(struct rm *rm, struct node *node)
 {
@@ -171,9 +197,7 @@ static void fill(struct rm *rm, struct node *node)
            (ask = find_watcher(node, WATCH_MOVABLE, node_room(node), if_it_may_move)))
         move_reservation(rm, ask, node);
 
-    struct resources offer = node_is_reservable(node) ? node->usable : node_room(node);
-    while (node_has_room(node) && (ask = find_watcher(node, WATCH_PARKED, offer, if_it_could_use)))
-        ask_set_parked(rm, ask, false);
+    offer(rm, node);
 }
 
 /* Something other than room has changed, so that a reservation may fit elsewhere now. */
@@ -219,9 +243,12 @@ void rm_schedule(struct rm *rm)
             fill(rm, TAILQ_FIRST(&rm->nodes_to_fill));
         else if (!TAILQ_EMPTY(&rm->asks_to_review))
             review(rm, TAILQ_FIRST(&rm->asks_to_review));
-        else if (!rm->may_serve_more || !take_turn(rm))
+        else if (rm->may_serve_more)
+            rm->may_serve_more = take_turn(rm);
+        else if (!TAILQ_EMPTY(&rm->nodes_to_offer))
+            offer(rm, TAILQ_FIRST(&rm->nodes_to_offer));
+        else
             break;
     }
-    rm->may_serve_more = false;
     preempt_keep_watch(rm);
 }

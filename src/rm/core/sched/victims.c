@@ -4,9 +4,9 @@
 #include "rm/core/sched/claim.h"
 #include "rm/core/sched/limits.h"
 
-/* When any node will do, only the youngest few containers of each application are considered. */
+/* When any node will do, only the youngest few containers of each queue are considered. */
 enum {
-    CANDIDATES_PER_APPLICATION = 8
+    CANDIDATES_PER_QUEUE = 8
 };
 
 struct hunt {
@@ -96,26 +96,40 @@ void victims_apportion(const struct rm *rm, struct node *node)
     struct resources missing = lack(rm, node, condemned);
     TAILQ_FOREACH(container, &node->containers, node_link) {
         if (is_yet_to_go(rm, container) && relief(container->charged, missing) > 0) {
-            container->owed = resources_min(container->charged, missing);
+            container->owed =
+                resources_max(container->owed, resources_min(container->charged, missing));
             missing = resources_excess(missing, container->charged);
         }
     }
 }
 
-static struct resources queue_shortfall(const struct hunt *hunt, const struct queue *queue)
+/* The same for a queue's maximum, which preemption makes room under only for what it promised. */
+static struct resources queue_lack(const struct queue *queue, struct resources extra)
 {
     struct resources staying = resources_subtract(queue->group.charged, queue->condemned);
-    struct resources room =
-        resources_excess(queue->group.limit, resources_add(staying, queue->promised));
-    return resources_excess(hunt->ask->size, room);
+    return resources_excess(resources_add(queue->promised, extra),
+                            resources_excess(queue->group.limit, staying));
 }
 
 static bool is_short_anywhere(const struct hunt *hunt)
 {
     for (const struct queue *queue = hunt->ask->app->queue; queue; queue = queue->parent)
-        if (!resources_are_none(queue_shortfall(hunt, queue)))
+        if (!resources_are_none(queue_lack(queue, hunt->ask->size)))
             return true;
     return !resources_are_none(node_shortfall(hunt));
+}
+
+bool victim_spare_if_needless(const struct rm *rm, struct container *container)
+{
+    let_off(container);
+    struct resources missing = lack(rm, container->node, NO_RESOURCES);
+    for (const struct queue *queue = container->app->queue; queue; queue = queue->parent)
+        missing = resources_max(missing, queue_lack(queue, NO_RESOURCES));
+    if (resources_are_none(missing))
+        return true;
+    victim_condemn(rm, container);
+    container->owed = resources_min(container->charged, missing);
+    return false;
 }
 
 /* Every queue between the victim and the claimant's own branch must be over its guarantee. */
@@ -157,28 +171,29 @@ static void consider(struct hunt *hunt, struct container *container)
     }
 }
 
-static void consider_queue(struct hunt *hunt, const struct queue *queue)
+static void consider_queue(struct hunt *hunt, struct queue *queue)
 {
     VECTOR_FOREACH(child, &queue->children)
         consider_queue(hunt, *child);
     if (!queue_is_leaf(queue) || !may_take_from(hunt, queue))
         return;
 
-    const struct application *app;
-    TAILQ_FOREACH(app, &queue->apps, queue_link) {
-        int left = CANDIDATES_PER_APPLICATION;
-        struct container *container;
-        TAILQ_FOREACH_REVERSE(container, &app->containers, container_list, app_link) {
-            consider(hunt, container);
-            if (!is_going(hunt->rm, container) && relief(container->charged, hunt->shortfall) > 0 &&
-                --left == 0)
-                break;
-        }
+    /* While this plan has no victims, all that are going will stay so for the round. */
+    if (!hunt->eviction->victims.count)
+        while (queue->first_spared && is_going(hunt->rm, queue->first_spared))
+            queue->first_spared = TAILQ_NEXT(queue->first_spared, queue_link);
+
+    int left = CANDIDATES_PER_QUEUE;
+    for (struct container *container = queue->first_spared; container && left;
+         container = TAILQ_NEXT(container, queue_link)) {
+        consider(hunt, container);
+        left -= !is_going(hunt->rm, container) && !is_master(container) &&
+                relief(container->charged, hunt->shortfall) > 0;
     }
 }
 
 /* Condemns containers on the node, or if a queue is given within that, until `shortfall` is met. */
-static bool make_up(struct hunt *hunt, struct resources shortfall, const struct queue *queue)
+static bool make_up(struct hunt *hunt, struct resources shortfall, struct queue *queue)
 {
     for (hunt->shortfall = shortfall; !resources_are_none(hunt->shortfall);) {
         hunt->best = NULL;
@@ -220,11 +235,12 @@ bool eviction_plan(struct rm *rm, const struct ask *ask, struct node *node, stru
     *ret = (struct eviction){.node = node};
     struct hunt hunt = {rm, ask, ret};
 
-    /* The node may have room while a parent's maximum has none, because a sibling has borrowed it.
-     */
     bool is_possible = make_up(&hunt, node_shortfall(&hunt), NULL);
-    for (const struct queue *queue = ask->app->queue; is_possible && queue; queue = queue->parent)
-        is_possible = make_up(&hunt, queue_shortfall(&hunt, queue), queue);
+    ret->node_has_room = ret->victims.count == 0;
+
+    /* A parent's maximum may be in the way too, because a sibling has borrowed up to it. */
+    for (struct queue *queue = ask->app->queue; is_possible && queue; queue = queue->parent)
+        is_possible = make_up(&hunt, queue_lack(queue, ask->size), queue);
 
     if (is_possible)
         spare_the_needless(&hunt);

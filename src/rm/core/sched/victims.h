@@ -8,6 +8,7 @@ struct eviction {
     struct node *node;
     VECTOR(struct container *) victims;
     int64_t masters;
+    bool node_has_room; /* so that no other node could do better */
 };
 
 /* Chooses the fewest and youngest, masters last, and condemns them for this round. Returns false,
@@ -19,7 +20,11 @@ void eviction_undo(struct eviction *eviction);
 
 bool eviction_is_gentler(const struct eviction *a, const struct eviction *b);
 
-/* Works out what each condemned container on the node could give back to be let off. */
+/* Once the round has made all its plans, a later one's victim may have made this one needless.
+ * If not, it sets what the container owes should all the others go. */
+bool victim_spare_if_needless(const struct rm *rm, struct container *container);
+
+/* Raises what the node's condemned containers owe, so that it is enough if they all shrink. */
 void victims_apportion(const struct rm *rm, struct node *node);
 
 /* Counts a container as gone, for the rest of this round. */

@@ -1,0 +1,103 @@
+/* Each decision against what was so before it, as the simulator itself remembers that. */
+#include "rm/core/model/queue.h"
+#include "sim.h"
+
+struct memory {
+    struct container_id id;
+    struct resources charged;
+    int64_t warned_ms; /* 0 unless its master has a warning */
+    bool was_preempted;
+    UT_hash_handle hh;
+};
+
+static struct memory *recall(struct sim *sim, const struct container *container)
+{
+    struct memory *memory;
+    HASH_FIND(hh, sim->memories, &container->id, sizeof(container->id), memory);
+    if (!memory) {
+        memory = NEW(struct memory);
+        memory->id = container->id;
+        HASH_ADD(hh, sim->memories, id, sizeof(memory->id), memory);
+    }
+    return memory;
+}
+
+void forget_history(struct sim *sim)
+{
+    struct memory *memory = sim->memories;
+    HASH_CLEAR(hh, sim->memories);
+    while (memory)
+        free(TAKE_LEAVING(memory, memory->hh.next));
+}
+
+/* What has risen is within the user's limit and every queue's. */
+static void check_rise(const struct sim *sim, const struct container *container,
+                       struct resources before)
+{
+    for (const struct group *group = container->app->group.parent; group; group = group->parent) {
+        bool is_users_first = group->kind == GROUP_USER && resources_are_none(before) &&
+                              resources_equal(group->charged, container->charged);
+        for (int kind = 0; kind < RESOURCE_KINDS && !is_users_first; kind++)
+            if (resource_amount(container->charged, kind) > resource_amount(before, kind))
+                require(sim, resource_amount(group->charged, kind) <=
+                                 resource_amount(group->limit, kind));
+    }
+}
+
+static bool borrows(const struct sim *sim, const struct queue *queue)
+{
+    int kinds = sim->rm->policy.calculator == CALCULATOR_MEMORY ? 1 : RESOURCE_KINDS;
+    for (int kind = 0; kind < kinds; kind++)
+        if ((double)resource_amount(queue->group.charged, kind) > queue->guarantee.amounts[kind])
+            return true;
+    return false;
+}
+
+static void check_preemption(const struct sim *sim, const struct container *container,
+                             struct memory *memory)
+{
+    bool is_warned = container_is_warned(container);
+    bool is_preempted = container->stop_status == EXIT_STATUS_PREEMPTED;
+    bool is_news = (is_warned && !memory->warned_ms) || (is_preempted && !memory->was_preempted);
+    memory->warned_ms = is_warned ? memory->warned_ms ?: sim->now_ms : 0;
+    memory->was_preempted = is_preempted;
+    if (!is_news)
+        return;
+
+    const struct rm_policy *policy = &sim->rm->policy;
+    const struct queue *queue = container->app->queue;
+    require(sim, policy->preemption_enabled && queue->spec->preemptable && borrows(sim, queue));
+    require(sim, !is_preempted || sim->now_ms >= memory->warned_ms + policy->preemption_grace_ms);
+}
+
+static void check_admission(const struct sim *sim, const struct application *app)
+{
+    const struct queue *queue = app->queue;
+    require(sim, queue->admitted_count <= queue->spec->max_running_applications);
+    if (app->kind != APP_MANAGED)
+        return;
+    /* Only the first to start may be over the share. */
+    struct resources others = resources_subtract(queue->masters, app->master_size);
+    require(sim,
+            resources_are_none(others) ||
+                resources_fit(app->master_size, resources_excess(queue->master_limit, others)));
+}
+
+void check_history(struct sim *sim)
+{
+    for (const struct container *container = sim->rm->containers; container;
+         container = container->hh.next) {
+        struct memory *memory = recall(sim, container);
+        if (!sim->limits_changed)
+            check_rise(sim, container, memory->charged);
+        memory->charged = container->charged;
+        check_preemption(sim, container, memory);
+    }
+    for (struct sim_master *master = sim->masters; master < sim->masters + sim->master_count;
+         master++) {
+        const struct application *app = application_find(sim->rm, master->attempt.app);
+        if (app && app->is_admitted && !TAKE_LEAVING(master->was_admitted, true) &&
+            !application_has_ended(app))
+            check_admission(sim, app);
+    }
+}
