@@ -43,8 +43,8 @@
 # [yarn.io/gpu].
 #resources: []
 
-# How long a node stays reserved for a new container while no room frees up on
-# it.
+# How long room is held for a request, on a node or under a limit, while none of
+# what it lacks frees up.
 #reservation-timeout: 5m
 
 # Whether a queue below its guarantee takes room back from queues above theirs.

@@ -14,7 +14,7 @@ static struct elastane_container public_container(struct arena *arena,
         .application = public_id(app_label(id.attempt.app)),
         .node = public_node(arena, report->node_id),
         .state = public_container_state(report->container_state),
-        .size = public_size(report->resource),
+        .size = public_size(report->enforced),
         .memory_used_mb = report->memory_used_mb,
         .resizing = report->target,
         .target = public_size(report->target),
@@ -68,7 +68,7 @@ int elastane_resize(struct elastane *cluster, const char *container, struct elas
 
     *change = (struct elastane_change){
         .previous = public_size(response->previous),
-        .size = public_size(response->container->resource),
+        .size = public_size(response->container->enforced),
         .begun = true,
         .number = response->change,
     };

@@ -14,8 +14,9 @@ static void log_end(const struct application *app)
 {
     static const char *const verbs[] = {
         [APP_FINISHED] = "finished", [APP_FAILED] = "failed", [APP_KILLED] = "was killed"};
-    log_info("%s %s%s%s", app_label(app->id).text, verbs[app->state], *app->diagnostics ? ": " : "",
-             app->diagnostics);
+    /* The lines after the first may be the application's own output. */
+    log_info("%s %s%s%.*s", app_label(app->id).text, verbs[app->state],
+             *app->diagnostics ? ": " : "", (int)strcspn(app->diagnostics, "\n"), app->diagnostics);
 }
 
 static void carry_out(struct rmd *rmd, struct rm_effect effect)

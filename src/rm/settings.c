@@ -54,7 +54,8 @@ static const struct setting table[] = {
      .help = "The names of up to 4 countable resources besides memory and vcores, such as "
              "[yarn.io/gpu]."},
     {"reservation-timeout", &setting_duration, AT(policy.reservation_timeout_ms), "5m", .least = 1,
-     .help = "How long a node stays reserved for a new container while no room frees up on it."},
+     .help = "How long room is held for a request, on a node or under a limit, while none of what "
+             "it lacks frees up."},
     {"preemption-enabled", &setting_flag, AT(policy.preemption_enabled), "true",
      .help = "Whether a queue below its guarantee takes room back from queues above theirs."},
     {"preemption-grace", &setting_duration, AT(policy.preemption_grace_ms), "15s",
@@ -86,12 +87,29 @@ static const struct setting table[] = {
     {0},
 };
 
+static int check_addresses(const struct address addresses[RMD_PORTS], struct error *err)
+{
+    for (int a = 0; a < RMD_PORTS; a++)
+        for (int b = 0; b < a; b++)
+            if (addresses[a].port && addresses[a].port == addresses[b].port &&
+                text_equal(addresses[a].host, addresses[b].host))
+                return error_set(err, EINVAL,
+                                 "two of the addresses are %s, and each needs a port of its own",
+                                 address_label(&addresses[a]).text);
+    return 0;
+}
+
 static int complete(void *untyped, struct arena *arena, struct error *err)
 {
     struct rmd_settings *settings = untyped;
     settings->policy.step.vcores = 1;
     for (size_t slot = 0; slot < settings->resources.count; slot++)
         settings->policy.largest.named[slot] = INT32_MAX;
+    if (check_addresses(settings->addresses, err) < 0)
+        return -1;
+    if (settings->policy.largest.memory_mb < settings->policy.step.memory_mb)
+        return error_set(err, EINVAL, "max-container-memory is less than memory-step (%s)",
+                         memory_label(settings->policy.step.memory_mb).text);
     if (settings->policy.node_expiry_ms < 2 * settings->heartbeat_interval_ms)
         return error_set(err, EINVAL, "node-expiry must be at least twice heartbeat-interval (%s)",
                          duration_label(settings->heartbeat_interval_ms).text);

@@ -45,6 +45,18 @@ def test_mistake_stops_start_up_with_file_and_line(stage, settings, daemon, line
     assert programs.run(stage.bin / daemon, path, status=1).stderr == checked
 
 
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("admin-address: 127.0.0.1:8032", "two of the addresses are 127.0.0.1:8032"),
+        ("max-container-memory: 64m", "less than memory-step"),
+        ("node-expiry: 1s", "twice heartbeat-interval"),
+    ],
+)
+def test_settings_that_contradict_each_other_are_refused(stage, settings, line, complaint):
+    assert complaint in programs.run(stage.bin / "rmd", "--check", settings(line), status=1).stderr
+
+
 def test_check_starts_nothing(stage, settings, tmp_path):
     path = settings("memory: 1.5g\nshrink-timeout: 30s\nwork-dir: work\nlog-dir: logs\n")
     assert "valid" in programs.run(stage.bin / "nmd", "--check", "--config", path).stdout

@@ -7,6 +7,7 @@
 
 enum {
     TAGS_MAX = 64,
+    FILTER_ITEMS_MAX = 256,
     MASTER_ASKS_MAX = 1024,
     LAUNCH_BYTES_MAX = 4 << 20
 };
@@ -195,6 +196,11 @@ int get_applications(struct rpc_call *call, struct error *err)
     struct identity identity;
     if (client_identify(call, &identity, err) < 0)
         return -1;
+    if (request->n_application_types + request->n_application_states + request->n_users +
+            request->n_queues + request->n_application_tags >
+        FILTER_ITEMS_MAX)
+        return error_set(err, ERR_REFUSED, "a listing's filters have at most %d items in all",
+                         FILTER_ITEMS_MAX);
     bool only_own = request->scope == PB__APPLICATIONS_REQUEST_SCOPE__OWN;
 
     Pb__GetApplicationsResponse *response = PB_NEW(call->arena, get_applications_response);

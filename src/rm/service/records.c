@@ -197,6 +197,9 @@ Pb__ContainerReport *container_report(struct arena *arena, const struct rmd *rmd
     PB_SET(report, memory_used_mb, container->memory_used_mb);
     if (resize_is_open(container))
         report->target = resources_to_pb(arena, container->resize->request.target);
+    else if (container->delivery == DELIVERY_BY_TOKEN)
+        report->target = report->resource;
+    report->enforced = resources_to_pb(arena, container->enforced);
     report->diagnostics_info =
         (char *)(container->stop_reason ?: explain_container(arena, rmd->core, container) ?: "");
     return report;
