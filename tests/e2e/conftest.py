@@ -7,8 +7,9 @@ import pytest
 
 pytest.register_assert_rewrite("tests.e2e.harness")
 
-from tests.e2e.harness import kernel  # noqa: E402
+from tests.e2e.harness import ipc, kernel  # noqa: E402
 from tests.e2e.harness.cluster import Stage  # noqa: E402
+from tests.e2e.harness.queues import ONE_QUEUE, Queues  # noqa: E402
 
 SHAPE = ["--memory", "4g", "--vcores", "32"]
 SETTINGS = {"rmd.heartbeat-interval": "100ms"}
@@ -37,7 +38,8 @@ def stage():
 
 @pytest.fixture(scope="session")
 def shared_cluster(stage):
-    with stage.cluster(*SHAPE, settings=SETTINGS | {"nmd.shrink-timeout": "10m"}) as cluster:
+    patience = {"nmd.shrink-timeout": "10m", "rmd.preemption-grace": "10m"}
+    with stage.cluster(*SHAPE, settings=SETTINGS | patience) as cluster:
         yield cluster
 
 
@@ -53,6 +55,16 @@ def cluster(shared_cluster):
 @pytest.fixture
 def master(cluster):
     return cluster.new_master()
+
+
+@pytest.fixture
+def queues(cluster):
+    """The cluster's queues, which go back to one after the test."""
+    queues = Queues(cluster)
+    yield queues
+    cluster.empty()
+    queues.write(ONE_QUEUE)
+    cluster.connect(ipc.ADMIN).call("refreshQueues")
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ PREAMBLE_BYTES = 7
 IRREGULAR_METHODS = {
     "changeContainersResource": (pb.ChangeContainersResourceRequest, pb.ContainerUpdateResponse),
     "forceKillApplication": (pb.KillApplicationRequest, pb.KillApplicationResponse),
+    "getQueueUserAcls": (pb.Empty, pb.GetQueueUserAclsInfoResponse),
     "increaseContainersResource": (pb.ContainerUpdateRequest, pb.ContainerUpdateResponse),
     "signalToContainer": (pb.SignalContainerRequest, pb.Empty),
     "stopContainer": (pb.EndContainerRequest, pb.EndContainerResponse),

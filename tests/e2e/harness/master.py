@@ -81,9 +81,9 @@ def direct_decrease(container, memory_mb, vcores=1, version=None):
 
 
 class Master:
-    def __init__(self, cluster, client=None, register=True):
+    def __init__(self, cluster, client=None, register=True, **context):
         self.cluster = cluster
-        self.app = cluster.submit(client, unmanaged_am=True)
+        self.app = cluster.submit(client, unmanaged_am=True, **context)
         self.token = cluster.report(self.app).am_rm_token
         self.rmd = cluster.connect(ipc.MASTER, token=self.token)
         self.response_id = 0
