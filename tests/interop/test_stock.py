@@ -72,7 +72,9 @@ def test_restarts_daemons_and_leaves_no_process(tmp_path):
     assert not any(Path(f"/proc/{pid}").exists() for pid in pids)
 
 
-@pytest.mark.parametrize("option", ["--nodes=0", "--memory=4", "--vcores=x", "--hadoop=<3"])
+@pytest.mark.parametrize(
+    "option", ["--nodes=0", "--memory=4", "--vcores=x", "--hadoop=<3", "--set=key"]
+)
 def test_bad_option_is_named(option):
     result = subprocess.run([*cluster.STOCK, option], capture_output=True, text=True, timeout=60)
     name, value = option.split("=")

@@ -45,10 +45,18 @@ def version(text: str) -> str:
     return text
 
 
+def assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals and text.isprintable()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, value
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev stock",
         description=__doc__,
+        epilog="A capacity-scheduler.xml that is already in DIR is kept.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
@@ -58,6 +66,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--vcores", type=positive, default=4, help="each node's vcores")
     add("--tuned", action="store_true", help="use the settings that resize soonest")
     add("--hadoop", type=version, default=hadoop.VERSION, metavar="VERSION", help="the release")
+    add(
+        "--set",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="put a property in yarn-site.xml for this run; may be repeated",
+    )
     return parser.parse_args()
 
 
@@ -111,7 +127,7 @@ def run(arguments: argparse.Namespace) -> None:
     claim(directory)
     class_path = f"{directory}:{hadoop.server_class_path(arguments.hadoop)}"
     shape = settings.Shape(arguments.nodes, arguments.memory, arguments.vcores, arguments.tuned)
-    layout = settings.write(directory, shape)
+    layout = settings.write(directory, shape, dict(arguments.set))
     commands = daemon_commands(class_path, layout, shape.tuned)
 
     homes = {"JAVA_HOME": str(hadoop.java_home()), "HADOOP_CONF_DIR": str(directory)}

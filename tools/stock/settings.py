@@ -52,7 +52,7 @@ class Layout:
     node_properties: Mapping[str, Properties]  # By node name; these override yarn-site.xml.
 
 
-def write(directory: Path, shape: Shape) -> Layout:
+def write(directory: Path, shape: Shape, overrides: Properties) -> Layout:
     """Makes directory the HADOOP_CONF_DIR of a cluster on free loopback ports."""
     with ExitStack() as held:
         rm = _addresses("resourcemanager", RM_SERVICES, held)
@@ -70,11 +70,15 @@ def write(directory: Path, shape: Shape) -> Layout:
     (directory / "log4j.properties").write_text(
         LOG4J.format(level="WARN" if shape.tuned else "INFO")
     )
-    _write_xml(directory / "core-site.xml", {"hadoop.tmp.dir": str(directory / "tmp")})
-    _write_xml(directory / "capacity-scheduler.xml", QUEUES)
-    _write_xml(directory / "yarn-site.xml", {**rm, **_yarn_properties(directory, shape)})
+    write_xml(directory / "core-site.xml", {"hadoop.tmp.dir": str(directory / "tmp")})
+    if not (directory / "capacity-scheduler.xml").exists():
+        write_xml(directory / "capacity-scheduler.xml", QUEUES)
+    site = {**rm, **_yarn_properties(directory, shape), **overrides}
+    write_xml(directory / "yarn-site.xml", site)
     return Layout(
-        rm["yarn.resourcemanager.address"], rm["yarn.resourcemanager.webapp.address"], nodes
+        str(site["yarn.resourcemanager.address"]),
+        str(site["yarn.resourcemanager.webapp.address"]),
+        nodes,
     )
 
 
@@ -103,7 +107,7 @@ def _addresses(daemon: str, services: tuple[str, ...], held: ExitStack) -> dict[
     return addresses
 
 
-def _write_xml(path: Path, properties: Properties) -> None:
+def write_xml(path: Path, properties: Properties) -> None:
     root = ElementTree.Element("configuration")
     for name, value in properties.items():
         element = ElementTree.SubElement(root, "property")
