@@ -9,6 +9,7 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.client.api.YarnClient;
@@ -43,8 +44,14 @@ final class Client implements AutoCloseable {
 
     /** Submits an application whose master is unmanaged, and registers as that master. */
     Master becomeMaster(String name, Await await) throws Exception {
+        return becomeMaster(name, "default", 0, await);
+    }
+
+    Master becomeMaster(String name, String queue, int priority, Await await) throws Exception {
         var context = draft(name, command("", Map.of()), megabytes(128));
         context.setUnmanagedAM(true);
+        context.setQueue(queue);
+        context.setPriority(Priority.newInstance(priority));
         ApplicationId id = yarn.submitApplication(context);
 
         var user = UserGroupInformation.createRemoteUser(
@@ -60,6 +67,13 @@ final class Client implements AutoCloseable {
                 "state " + state,
                 () -> yarn.getApplicationReport(id),
                 report -> report.getYarnApplicationState() == state);
+    }
+
+    void awaitIdleNode() throws Exception {
+        Await.POLITELY.until(
+                "the node to be idle",
+                () -> yarn.getNodeReports().get(0).getNumContainers(),
+                count -> count == 0);
     }
 
     @Override

@@ -8,7 +8,7 @@ import org.junit.Rule;
 import org.junit.rules.TestName;
 import org.junit.rules.Timeout;
 
-/** The base of tests that need a cluster with one idle node of 4 GB and 4 vcores. */
+/** The base of tests that need a cluster with one idle node. */
 public abstract class ClusterTest {
     /** How the nodes enforce sizes: "cgroup v1", "cgroup v2", "sampling", or "stock". */
     static final String ENFORCEMENT = System.getProperty("enforcement");
@@ -26,7 +26,11 @@ public abstract class ClusterTest {
     }
 
     Master newMaster() throws Exception {
-        Master master = client.becomeMaster(name.getMethodName(), Await.POLITELY);
+        return newMaster("default");
+    }
+
+    Master newMaster(String queue) throws Exception {
+        Master master = client.becomeMaster(name.getMethodName(), queue, 0, Await.POLITELY);
         masters.add(master);
         return master;
     }
@@ -38,10 +42,7 @@ public abstract class ClusterTest {
             for (Master master : masters) {
                 master.close();
             }
-            Await.POLITELY.until(
-                    "the node to be idle",
-                    () -> client.yarn.getNodeReports().get(0).getNumContainers(),
-                    count -> count == 0);
+            client.awaitIdleNode();
         }
     }
 }

@@ -1,5 +1,6 @@
 import java.io.IOException;
 import java.security.PrivilegedExceptionAction;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -55,11 +56,42 @@ final class Master implements AutoCloseable {
     }
 
     Container obtain(Resource size) throws Exception {
-        var request = new ContainerRequest(size, null, null, Priority.newInstance(1));
+        return obtain(new ContainerRequest(size, null, null, Priority.newInstance(1)));
+    }
+
+    Container obtain(ContainerRequest request) throws Exception {
         rm.addContainerRequest(request);
+        return collect(request);
+    }
+
+    /** Sends a request that cannot be served yet. */
+    void askInVain(ContainerRequest request) throws Exception {
+        rm.addContainerRequest(request);
+        var granted = allocate().getAllocatedContainers();
+        if (!granted.isEmpty()) {
+            throw new AssertionError("granted too soon: " + granted);
+        }
+    }
+
+    /** Waits for the container of a request that has been added. */
+    Container collect(ContainerRequest request) throws Exception {
         Container container = next("a container", AllocateResponse::getAllocatedContainers);
         rm.removeContainerRequest(request);
         return container;
+    }
+
+    List<Container> gather(int count) throws Exception {
+        var containers = new ArrayList<Container>();
+        await.until(
+                count + " containers",
+                () -> containers.addAll(allocate().getAllocatedContainers()),
+                added -> containers.size() >= count);
+        return containers;
+    }
+
+    void release(Container container) throws Exception {
+        rm.releaseAssignedContainer(container.getId());
+        awaitCompletion();
     }
 
     Container run(Resource size, String command) throws Exception {
@@ -122,7 +154,7 @@ final class Master implements AutoCloseable {
         return await.until(what, () -> kind.apply(allocate()), news -> !news.isEmpty()).get(0);
     }
 
-    private AllocateResponse allocate() throws IOException, YarnException {
+    AllocateResponse allocate() throws IOException, YarnException {
         AllocateResponse response = rm.allocate(0);
         responseId = response.getResponseId();
         if (!response.getUpdateErrors().isEmpty()) {
