@@ -37,6 +37,12 @@ lint_scripts() {
         dev .ci tools tests | xargs -0 shellcheck --external-sources
 }
 
+# Emulation on top of the sanitizers would be too slow.
+on_cgroup_v2() {
+    cmake_build "$root/build/qemu" -DELASTANE_WERROR=ON -DELASTANE_TESTS=ON &&
+        tests/qemu/run "$root/build/qemu/bin"
+}
+
 if [[ ${1-} == --all ]]; then
     packages+=("${QEMU_PACKAGES[@]}")
     selection=()
@@ -59,7 +65,7 @@ check mypy mypy
 check ctest ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
 check pytest pytest "${selection[@]}"
 if [[ ${1-} == --all ]]; then
-    check qemu tests/qemu/run "$ELASTANE_BIN"
+    check qemu on_cgroup_v2
 fi
 
 if ((${#failures[@]} > 0)); then

@@ -29,13 +29,35 @@ mount -t devpts -o ptmxmode=666 pts /merged/dev/pts
 mount -t tmpfs shm /merged/dev/shm
 mount -t tmpfs run /merged/run
 ln -s /proc/self/fd /dev/fd
-echo '+cpu +memory' >/merged/sys/fs/cgroup/cgroup.subtree_control
 cp /command /merged/run/command
 
+cat >/merged/run/main <<'END'
 stty -F /dev/ttyS1 -opost
-status=0
-chroot /merged /bin/bash /run/command </dev/null >/dev/ttyS1 2>&1 || status=$?
-printf %s "$status" >/dev/ttyS2
+bash /run/command </dev/null >/dev/ttyS1 2>&1
+printf %s $? >/dev/ttyS2
 # Changing a port's settings waits for its output to drain.
 stty -F /dev/ttyS1 opost
-poweroff -f
+echo o >/proc/sysrq-trigger
+sleep infinity
+END
+
+if [ ! -e /with-systemd ]; then
+    echo '+cpu +memory' >/merged/sys/fs/cgroup/cgroup.subtree_control
+    exec switch_root /merged /bin/bash /run/main
+fi
+
+# Of all that the host would start, the guest needs only the bus and logins.
+chroot /merged /bin/sh -c 'rm -rf /.dockerenv /etc/systemd/system /etc/systemd/user /etc/machine-id \
+    /lib/systemd/system/*.wants /lib/systemd/*-generators'
+tr -d - </proc/sys/kernel/random/uuid >/merged/etc/machine-id
+mkdir -p /merged/run/systemd/system
+cat >/merged/run/systemd/system/main.service <<'END'
+[Unit]
+Requires=dbus.service systemd-logind.service
+After=dbus.service systemd-logind.service
+FailureAction=poweroff-immediate
+
+[Service]
+ExecStart=/bin/bash /run/main
+END
+exec switch_root /merged /lib/systemd/systemd --unit=main.service

@@ -1,39 +1,21 @@
 #!/usr/bin/env bash
-# For the guest of tests/qemu/run: the runner's tests, in each kind of cgroup that nmd may be given.
-set -euo pipefail
-
-cgroups=/sys/fs/cgroup
-if [[ $(stat --file-system --format=%T "$cgroups") != cgroup2fs || ! -e /run/command ]]; then
-    echo "only the guest of tests/qemu/run may run this" >&2
-    exit 1
-fi
-
-# An ordinary user may be unable to reach the build.
-programs=$(mktemp -d)
-chmod 755 "$programs"
-cp "$ELASTANE_BIN"/../tests/{runner_*_test,puppet} "$ELASTANE_BIN/elastane-supervisor" "$programs"
-cd "$programs"
+# The runner's tests, in each kind of cgroup that nmd may be given.
+# shellcheck source=tests/qemu/guest.sh
+source "$(dirname "$0")/guest.sh"
+cp "$ELASTANE_BIN"/../tests/{runner_*_test,puppet} .
 
 # check USER CGROUP PROGRAM...
 check() {
-    local user=$1 cgroup=$2 program
+    local program
     for program in "${@:3}"; do
-        echo "== $program as $user in $cgroup"
-        (
-            echo "$BASHPID" >"$cgroup/cgroup.procs"
-            exec setpriv --reuid="$user" --regid="$(id -g "$user")" --clear-groups "./$program"
-        ) 2>&1 | tee output
-        if grep --quiet SKIPPED output; then
-            echo "tests were skipped" >&2
-            exit 1
-        fi
+        announce "$program as $1 in $2"
+        shows PASSED ./enter.sh "$2" "$1" "./$program"
     done
 }
 
 check root "$cgroups" runner_launch_test runner_limits_test
 
-mkdir "$cgroups/delegated"
-chown nobody "$cgroups"/delegated{,/cgroup.{procs,threads,subtree_control}}
+delegate_to_nobody "$cgroups/delegated"
 check nobody "$cgroups/delegated" runner_*_test
 rmdir "$cgroups/delegated"
 
@@ -44,7 +26,4 @@ check root "$cgroups/shared" runner_launch_test
 echo $$ >"$cgroups/cgroup.procs"
 rmdir "$cgroups/shared"
 
-if find "$cgroups" -mindepth 1 -type d | grep .; then
-    echo "cgroups were left behind" >&2
-    exit 1
-fi
+no_cgroup_is_left
