@@ -167,9 +167,10 @@ static bool await_end(struct keeper *keeper, struct daemon *daemon, int64_t dead
 static bool stop_together(struct keeper *keeper, struct daemon *daemons, size_t count)
 {
     AUTO_FREE bool *asked = xcalloc(count, sizeof(*asked));
+    /* SIGCONT goes first: it would cancel the SIGSTOP that a leak check at exit waits for. */
     for (size_t i = 0; i < count; i++)
-        asked[i] = daemons[i].pid && kill(daemons[i].pid, SIGTERM) == 0 &&
-                   kill(daemons[i].pid, SIGCONT) == 0;
+        asked[i] = daemons[i].pid && kill(daemons[i].pid, SIGCONT) == 0 &&
+                   kill(daemons[i].pid, SIGTERM) == 0;
 
     bool clean = true;
     int64_t deadline_ms = now_ms() + STOP_TIMEOUT_MS;
