@@ -194,7 +194,7 @@ def test_cluster_that_has_stopped_is_reported_with_how_to_start_one(stage):
         ("elastane kill", "APPLICATION"),
         ("rmadmin", "refreshAdminAcls"),
         ("rmadmin refreshAdminAcls", "--rm"),
-        ("rmadmin refreshQueues", "nothing changes"),
+        ("rmadmin refreshQueues", "queue file"),
         ("rmd", "--check"),
         ("nmd", "--check"),
     ],

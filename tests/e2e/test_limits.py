@@ -61,7 +61,7 @@ def test_cap_holds_asks_back_and_refuses_a_grow_past_it_until_it_is_lifted(
     container = master.run_idle(1024)
     response = master.allocate(ask=[ask(1024, count=4)])
     assert len(master.granted) == 1
-    assert size_of(response.limit) == (0, 6)
+    assert size_of(response.limit) == (0, 5)  # one more vcore is held for the next container
     reason = queues.why(master.app)
     assert reason.startswith("waiting for 3 containers of 1024 MB, 1 vcore: ")
     assert reason.endswith(f"{limit} and uses 2048 MB, 2 vcores")
@@ -80,6 +80,28 @@ def test_parents_maximum_is_named_when_it_is_the_one_in_the_way(cluster, queues)
     assert queues.why(master.app) == (
         "waiting for 1 container of 1024 MB, 1 vcore: queue root.etl is capped at "
         "2048 MB, 8 vcores (its maximum) and uses 2048 MB, 2 vcores"
+    )
+
+
+def test_room_under_a_cap_is_held_for_the_earlier_and_larger_ask(cluster, queues, master):
+    queues.refresh("queues: {default: {maximum: 2g}}")
+    first = master.grant(1024)
+    master.allocate(ask=[ask(1536)])
+    later = cluster.new_master()
+    later.allocate(ask=[ask(1024)])
+    assert queues.why(later.app).endswith(
+        "uses 1024 MB, 1 vcore; the rest is held for an earlier request of 1536 MB, 1 vcore"
+    )
+    master.allocate(release=[first.id])
+    assert master.await_grant().size == (1536, 1)
+
+
+def test_master_that_is_larger_than_its_queue_names_the_cap(cluster, queues):
+    queues.refresh("queues: {default: {maximum: 1g}}")
+    app = cluster.submit(am_container_spec={"command": ["true"]}, resource=resource(2048))
+    assert queues.why(app) == (
+        "waiting to start: its master needs 2048 MB, 1 vcore, and queue root.default is capped at "
+        "1024 MB, 4 vcores (its maximum)"
     )
 
 
@@ -133,15 +155,16 @@ def test_reservation_names_its_node_and_those_behind_it_name_their_guarantee(clu
     first, second = cluster.new_master(), cluster.new_master()
     first.allocate(ask=[ask(2048)])
     second.allocate(ask=[ask(512)])
-    assert queues.why(first.app) == (
-        "waiting for 1 container of 2048 MB, 1 vcore: room is reserved as it frees up on "
-        f"{hog.node}, which has 1024 MB, 39 vcores free of 10240 MB, 40 vcores"
-    )
-    reason = queues.why(second.app)
-    assert "no node has that much free and unreserved; the most is 0 MB" in reason
-    assert reason.endswith(
+    standing = (
         "queue root.default uses 0 MB, 0 vcores and is guaranteed 1024 MB, 4 vcores (its capacity)"
     )
+    assert queues.why(first.app) == (
+        "waiting for 1 container of 2048 MB, 1 vcore: room is reserved as it frees up on "
+        f"{hog.node}, which has 1024 MB, 39 vcores free of 10240 MB, 40 vcores; {standing}"
+    )
+    reason = queues.why(second.app)
+    assert "no node has that much free beyond the 2048 MB, 1 vcore that are reserved" in reason
+    assert standing in reason
 
     holder.allocate(release=[hog.id])
     assert (first.await_grant().size, second.await_grant().size) == ((2048, 1), (512, 1))

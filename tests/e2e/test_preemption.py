@@ -7,7 +7,7 @@ import pytest
 from tests.e2e.harness import kernel, programs
 from tests.e2e.harness.master import NEWS_WAIT_MS, ask, decrease, increase
 from tests.e2e.harness.messages import PREEMPTED, container_name, pb, size_of
-from tests.e2e.harness.queues import size
+from tests.e2e.harness.queues import Queues, size
 from tests.e2e.harness.waiting import until
 
 HALVES = "queues: {default: {}, owed: {}}"
@@ -68,6 +68,27 @@ class TestDuringTheGrace:
         until(lambda: not contract(master), "the message to be withdrawn")
         assert container.worker.do("size_file") == size(3072)
         assert not master.ended
+
+    def test_protected_queue_is_left_alone_until_a_refresh(self, cluster, queues, master):
+        queues.refresh("queues: {default: {preemptable: false}, owed: {}}")
+        container = master.run_idle(4096)
+        claimant = cluster.new_master(queue="owed")
+        claimant.allocate(ask=[ask(1024)])
+        until(lambda: "(their preemptable)" in cluster.report(claimant.app).diagnostics, "a round")
+        assert contract(master) == {}
+
+        queues.refresh(HALVES)
+        assert await_contract(master) == {container.name: (1024, 0)}
+
+
+def test_why_says_so_if_preemption_is_off(new_cluster):
+    cluster = new_cluster({"rmd.preemption-enabled": "false"})
+    queues = Queues(cluster)
+    queues.refresh(HALVES)
+    cluster.new_master().grant(4096)
+    claimant = cluster.new_master(queue="owed")
+    claimant.allocate(ask=[ask(1024)])
+    assert queues.why(claimant.app).endswith("(its capacity), but rmd's preemption-enabled is off")
 
 
 class TestAfterTheGrace:
