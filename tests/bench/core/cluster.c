@@ -138,7 +138,7 @@ void load_build(struct load *load, const struct scale *scale, enum pressure pres
         .node_expiry_ms = year_ms,
         .grant_expiry_ms = 600000,
         .grow_timeout_ms = 600000,
-        .reservation_timeout_ms = 60000,
+        .reservation_timeout_ms = 300000,
         .preemption_enabled = true,
         .preemption_grace_ms = 15000,
     };

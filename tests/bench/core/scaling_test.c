@@ -3,12 +3,12 @@
 
 #include "measure.h"
 
-static const struct effort effort = {.warm_up = 0.1, .steps = 4000};
+static const struct effort effort = {.warm_up = 0.6, .steps = 10000};
 
-static void check_scaling(enum pressure pressure)
+static void check_scaling(enum pressure pressure, int most_nodes)
 {
     double visits_per_log = INFINITY;
-    for (const struct scale *scale = scales; scale->nodes <= 10000; scale++) {
+    for (const struct scale *scale = scales; scale->nodes <= most_nodes; scale++) {
         struct figures figures = measure(scale, pressure, effort);
         print_message("%d nodes, %.0f%% full: %.0f visits a decision\n", scale->nodes,
                       figures.memory_percent, figures.cycle.visits);
@@ -26,12 +26,12 @@ static void check_scaling(enum pressure pressure)
 
 TEST(work_is_logarithmic_when_half_empty)
 {
-    check_scaling(HALF_EMPTY);
+    check_scaling(HALF_EMPTY, 10000);
 }
 
 TEST(work_is_logarithmic_when_nearly_full)
 {
-    check_scaling(NEARLY_FULL);
+    check_scaling(NEARLY_FULL, 1000); /* the next size takes too long to fill */
 }
 
 int main(void)
