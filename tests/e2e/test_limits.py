@@ -61,7 +61,7 @@ def test_cap_holds_asks_back_and_refuses_a_grow_past_it_until_it_is_lifted(
     container = master.run_idle(1024)
     response = master.allocate(ask=[ask(1024, count=4)])
     assert len(master.granted) == 1
-    assert size_of(response.limit) == (0, 5)  # one more vcore is held for the next container
+    assert size_of(response.limit) == (0, 6)
     reason = queues.why(master.app)
     assert reason.startswith("waiting for 3 containers of 1024 MB, 1 vcore: ")
     assert reason.endswith(f"{limit} and uses 2048 MB, 2 vcores")
@@ -138,8 +138,8 @@ def test_applications_past_one_limit_wait_and_past_the_other_are_refused(cluster
     queues.refresh("queues: {default: {max-running-applications: 2, max-applications: 3}}")
     first, _, third = (submit_sleeper(cluster, 128) for _ in range(3))
     assert queues.why(third) == (
-        "waiting to start: queue root.default runs 2 applications, and its limit is 2 "
-        "(its max-running-applications)"
+        "waiting to start: queue root.default may run 2 at a time "
+        "(its max-running-applications), and runs 2"
     )
     refusal = cluster.elastane("run", "true", status=125).stderr
     assert "root.default has 3 applications, as many as its max-applications allows" in refusal

@@ -130,13 +130,17 @@ def test_cache_alone_never_holds_up_a_shrink(new_cluster, disk_file, is_dirty):
     master = new_cluster({"nmd.shrink-timeout": "0s"}).new_master()  # so that a wait is a refusal
     container = master.run_worker(1024, holding_mb=100)
     worker = container.worker
-    if is_dirty:
-        worker.do("write_file", disk_file.name, 800)
-    else:
-        os.truncate(disk_file.name, 800 * kernel.MB)
-        for _ in "once", "twice":
-            worker.do("read_file", disk_file.name)
-    until(lambda: worker.limits.cache_mb() > 750, "the cache to be counted")
+
+    def fill_cache():
+        if is_dirty:
+            worker.do("write_file", disk_file.name, 800)
+        else:
+            os.truncate(disk_file.name, 800 * kernel.MB)
+            for _ in "once", "twice":
+                worker.do("read_file", disk_file.name)
+        return worker.limits.cache_mb() > 750
+
+    until(fill_cache, "the cache to be counted")  # again, if the host has dropped some
 
     master.shrink(container, 512)
     assert (worker.limits.memory_mb(), worker.limits.oom_kills()) == (512, 0)

@@ -148,7 +148,8 @@ static bool await_end(struct keeper *keeper, struct daemon *daemon, int64_t dead
 {
     while (daemon->pid && now_ms() < deadline_ms)
         await_news(keeper, deadline_ms);
-    if (daemon->pid) {
+    bool is_late = daemon->pid;
+    if (is_late) {
         tell("%s did not stop in time, and is killed", daemon->name.text);
         kill(daemon->pid, SIGKILL);
     }
@@ -158,7 +159,7 @@ static bool await_end(struct keeper *keeper, struct daemon *daemon, int64_t dead
     int status = daemon->wait_status;
     if (status == 0 ||
         (WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGKILL)))
-        return true;
+        return !is_late;
     tell("%s %s; see %s/%s.log", daemon->name.text, daemon_end_label(daemon).text,
          daemon->directory, daemon->name.text);
     return false;

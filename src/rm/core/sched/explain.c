@@ -15,11 +15,11 @@ static const char *explain_admission(struct arena *arena, const struct applicati
 {
     const struct queue *queue = app->queue;
     if (queue->admitted_count >= queue->spec->max_running_applications)
-        return arena_printf(
-            arena,
-            "waiting to start: queue %s runs %" PRId64 " applications, and its limit is %" PRId64
-            " (its max-running-applications)",
-            queue->path, queue->admitted_count, queue->spec->max_running_applications);
+        return arena_printf(arena,
+                            "waiting to start: queue %s may run %" PRId64
+                            " at a time (its max-running-applications), and runs %" PRId64,
+                            queue->path, queue->spec->max_running_applications,
+                            queue->admitted_count);
     for (const struct group *group = &queue->group; group; group = group->parent)
         if (!resources_fit(app->master_size, group->limit))
             return arena_printf(arena, "waiting to start: its master needs %s, and %s",
@@ -46,6 +46,8 @@ const char *explain_limit(struct arena *arena, const struct group *group)
 static const char *explain_blocker(struct arena *arena, const struct group *group,
                                    const struct ask *ask)
 {
+    if (!resources_fit(ask->size, group->limit))
+        return arena_printf(arena, "%s, which is less than that", explain_limit(arena, group));
     const char *text =
         arena_printf(arena, "%s and uses %s", explain_limit(arena, group), LABEL(group->charged));
     if (!resources_are_none(group->reserved))

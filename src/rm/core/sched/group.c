@@ -20,7 +20,7 @@ struct resources group_total_headroom(const struct group *group)
 {
     struct resources headroom = UNLIMITED_RESOURCES;
     for (; group; group = group->parent)
-        headroom = resources_min(headroom, group_headroom(group));
+        headroom = resources_min(headroom, headroom_beside(group, group_used(group)));
     return headroom;
 }
 

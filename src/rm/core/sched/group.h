@@ -44,7 +44,7 @@ static inline struct resources group_used(const struct group *group)
 /* What its own limit leaves, beyond what is held. */
 struct resources group_headroom(const struct group *group);
 
-/* What its limit and all those above leave. */
+/* What its limit and all those above leave, held or not. */
 struct resources group_total_headroom(const struct group *group);
 
 /* The first group, from this one up, whose limit has no room for `size` more; or NULL. */
