@@ -23,7 +23,6 @@ struct pending {
     void *context;
     struct event *due; /* the timeout while open, and the callback's turn once settled */
     struct arena arena;
-    struct arena *response_arena;
 
     bool settled;
     void *response;
@@ -90,7 +89,7 @@ static void read_answer(struct pending *pending, const Pb__RpcResponseHeader *he
             name_server(pending->client, err);
         return;
     }
-    pending->response = frame_next(pending->response_arena, pending->descriptor, &rest, err);
+    pending->response = frame_next(&pending->arena, pending->descriptor, &rest, err);
     if (!pending->response) {
         error_set(err, ERR_REFUSED, "cannot read the answer to %s: %s", pending->method,
                   err->message);
@@ -190,8 +189,8 @@ static void send_request(struct pending *pending, const ProtobufCMessage *messag
     connection_send_call(pending->client->connection, pending->id, pending->method, message);
 }
 
-static struct pending *start_call(struct rpc_client *client, const struct rpc_request *request,
-                                  rpc_done done, void *context)
+void rpc_client_call(struct rpc_client *client, const struct rpc_request *request, rpc_done done,
+                     void *context)
 {
     if (TAILQ_EMPTY(&client->open))
         wake_up(client);
@@ -205,46 +204,11 @@ static struct pending *start_call(struct rpc_client *client, const struct rpc_re
         .done = done,
         .context = context,
         .due = evtimer_new(client->loop, on_due, pending),
-        .response_arena = &pending->arena,
     };
     pending->method = arena_strdup(&pending->arena, request->method);
     client->next_id = pending->id == INT32_MAX ? 0 : pending->id + 1;
     TAILQ_INSERT_TAIL(&client->open, pending, link);
     send_request(pending, request->message);
-    return pending;
-}
-
-void rpc_client_call(struct rpc_client *client, const struct rpc_request *request, rpc_done done,
-                     void *context)
-{
-    start_call(client, request, done, context);
-}
-
-struct outcome {
-    bool known;
-    void *response;
-    struct error *err;
-};
-
-static void keep_outcome(void *context, const void *response, const struct error *err)
-{
-    struct outcome *outcome = context;
-    outcome->known = true;
-    outcome->response = (void *)response;
-    if (err)
-        *outcome->err = *err;
-}
-
-void *rpc_client_call_and_wait(struct rpc_client *client, const struct rpc_request *request,
-                               struct arena *arena, struct error *err)
-{
-    struct event_base *loop = client->loop;
-    struct outcome outcome = {.err = err};
-    start_call(client, request, keep_outcome, &outcome)->response_arena = arena;
-    while (!outcome.known)
-        if (event_base_loop(loop, EVLOOP_ONCE) != 0)
-            abort(); /* the loop is running already, or a callback freed the client */
-    return outcome.response;
 }
 
 static void free_all(struct pendings *list)

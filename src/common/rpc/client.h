@@ -38,10 +38,5 @@ struct rpc_client *rpc_client_new(struct event_base *loop, struct workers *worke
 void rpc_client_call(struct rpc_client *client, const struct rpc_request *request, rpc_done done,
                      void *context);
 
-/* For programs without a loop of their own: runs the client's loop until the answer comes, and
- * returns it in `arena`. Survives a connection that the server closed while it was unused. */
-void *rpc_client_call_and_wait(struct rpc_client *client, const struct rpc_request *request,
-                               struct arena *arena, struct error *err);
-
 /* Drops open calls without running their callbacks. */
 void rpc_client_free(struct rpc_client *client);

@@ -42,8 +42,6 @@ struct launch launch_copy(const struct launch *launch, struct arena *arena)
 
 static int check_launch(const struct launch *launch, struct error *err)
 {
-    if (launch->command.count == 0)
-        return error_set(err, EINVAL, "the launch context has no command");
     for (size_t i = 0; i < launch->environment_count; i++) {
         const char *name = launch->environment[i].name;
         if (!*name || strchr(name, '='))

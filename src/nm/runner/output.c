@@ -55,8 +55,6 @@ static int watch_and_read(struct look *look, struct error *err)
 
     look->output.finished = look->inotify_fd < 0;
     for (size_t i = 0; i < OUTPUT_STREAMS; i++) {
-        if (look->offsets[i] < 0)
-            return error_set(err, EINVAL, "the offset in %s is negative", names[i]);
         struct bytes *data = &look->output.data[i];
         if (log_file_read(look->log_dir, names[i], look->offsets[i], MOST_BYTES, data, err) < 0)
             return -1;

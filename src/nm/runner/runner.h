@@ -43,7 +43,7 @@ struct launch {
     struct container_id id;
     const char *user;
     struct resources size;
-    struct text_list command;
+    struct text_list command; /* not empty */
     const struct variable *environment;
     size_t environment_count;
     struct bytes tokens;             /* the content of the container's token file */

@@ -1,4 +1,5 @@
 #include <elastane.h>
+#include <poll.h>
 
 #include "scratch.h"
 
@@ -35,6 +36,20 @@ TEST(each_replacement_wakes_the_worker_until_it_reads)
     elastane_size_file_close(file);
 }
 
+TEST(the_descriptor_is_readable_from_a_change_until_the_next_read)
+{
+    struct elastane_size_file *file = open_with("memory_mb=1024\nvcores=2\n");
+    struct pollfd source = {.fd = elastane_size_file_descriptor(file), .events = POLLIN};
+    assert_int_equal(poll(&source, 1, 0), 0);
+
+    write_file("size", "memory_mb=256\nvcores=1\n");
+    assert_int_equal(poll(&source, 1, 0), 1);
+    assert_int_equal(source.revents, POLLIN);
+    assert_reads(file, (struct elastane_limits){{256, 1}, {256, 1}});
+    assert_int_equal(poll(&source, 1, 0), 0);
+    elastane_size_file_close(file);
+}
+
 TEST(a_damaged_file_is_an_error)
 {
     struct elastane_limits limits;
@@ -58,6 +73,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(each_replacement_wakes_the_worker_until_it_reads),
+        scratch_test(the_descriptor_is_readable_from_a_change_until_the_next_read),
         scratch_test(a_damaged_file_is_an_error),
         cmocka_unit_test(outside_a_container_there_is_no_file),
     };

@@ -280,20 +280,12 @@ TEST(a_callback_may_retry_a_lost_call)
     assert_answer(&answer, "second try");
 }
 
-TEST(a_waiting_call_survives_a_close_that_the_loop_has_not_seen)
+TEST(a_call_survives_a_close_that_the_loop_has_not_seen)
 {
-    struct error err;
     struct rpc_client *client = client_as("alice");
-    struct rpc_request before = request_for("echo", "before"), after = request_for("echo", "after");
-    const Note *first = rpc_client_call_and_wait(client, &before, &rig.arena, &err);
+    assert_answer(call(client, "echo", "before"), "before");
     rig_listen("127.0.0.1", rig.address.port);
-    const Note *second = rpc_client_call_and_wait(client, &after, &rig.arena, &err);
-    assert_string_equal(first->message, "before");
-    assert_string_equal(second ? second->message : err.message, "after");
-
-    struct rpc_request refused = request_for("refuse", "");
-    assert_null(rpc_client_call_and_wait(client, &refused, &rig.arena, &err));
-    assert_int_equal(err.code, ERR_NO_SUCH_CONTAINER);
+    assert_answer(call(client, "echo", "after"), "after");
 }
 
 int main(void)
@@ -314,7 +306,7 @@ int main(void)
         RIG_TEST(a_client_may_be_freed_at_any_stage),
         RIG_TEST(a_callback_may_free_the_client),
         RIG_TEST(a_callback_may_retry_a_lost_call),
-        RIG_TEST(a_waiting_call_survives_a_close_that_the_loop_has_not_seen),
+        RIG_TEST(a_call_survives_a_close_that_the_loop_has_not_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -110,7 +110,6 @@ TEST(a_failed_exec_never_starts_and_ends_as_in_a_shell)
 TEST(a_bad_launch_is_refused_with_its_cause)
 {
     node_open();
-    assert_refused((struct launch){.verbatim = true}, "no command");
     assert_refused((struct launch){.command = WORDS("true"), ENVIRONMENT({"a=b", ""})}, "a=b");
     assert_refused((struct launch){.command = WORDS("true"), ENVIRONMENT({"a b", ""})}, "a b");
 }
@@ -211,7 +210,6 @@ TEST(output_outlasts_its_container)
     assert_true(reply->length == 1048576 && !reply->finished);
     reply = await_reply(ask(id, 1048576, 0, FOREVER_MS));
     assert_true(reply->length == 4 && reply->finished);
-    assert_int_equal(await_reply(ask(id, -1, 0, 0))->err.code, EINVAL);
 
     id.number++;
     assert_true(await_reply(ask(id, 0, 0, FOREVER_MS))->finished);
