@@ -96,8 +96,10 @@ static void on_ended(void *context, struct container_id id, int exit_status,
     nmd_begin_event(nmd);
     nm_ended(nmd->core, id, exit_status, diagnostics ?: "");
     const struct nm_container *container = nm_find(nmd->core, id);
-    log_info("%s ended with status %d%s%s", container_label(id).text, container->exit_status,
-             *container->diagnostics ? ": " : "", container->diagnostics);
+    /* The lines after the first are the container's own output. */
+    log_info("%s ended with status %d%s%.*s", container_label(id).text, container->exit_status,
+             *container->diagnostics ? ": " : "", (int)strcspn(container->diagnostics, "\n"),
+             container->diagnostics);
     nmd_end_event(nmd);
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,8 +58,8 @@ int daemon_start(struct daemon *daemon, struct error *err)
 {
     AUTO_FREE char *log = file_of(daemon, "log");
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
-    AUTO_CLOSE int log_fd = open(log, daemon->starts++ ? flags : flags | O_TRUNC, 0644);
-    if (log_fd < 0)
+    AUTO_CLOSE int log_fd = open(log, daemon->starts++ ? flags : flags | O_TRUNC, 0600);
+    if (log_fd < 0 || fchmod(log_fd, 0600) < 0)
         return error_errno(err, "open %s", log);
 
     pid_t parent = getpid(), pid = fork();
