@@ -102,6 +102,9 @@ static void refuse(struct nm *nm, struct nm_container *container, const char *re
 static int check_decrease(const struct nm_container *container, struct resources target,
                           struct error *err)
 {
+    if (!target.memory_mb || !target.vcores)
+        return error_set(err, ERR_REFUSED, "a decrease must give both memory and vcores, not %s",
+                         resources_label(target).text);
     if (!resources_fit(NO_RESOURCES, target) || !resources_fit(target, container->size))
         return error_set(err, ERR_REFUSED, "a decrease to %s does not fit in the current size, %s",
                          resources_label(target).text, resources_label(container->size).text);
