@@ -152,6 +152,17 @@ static struct variables launch_variables(const struct preparation *p, struct var
     return list;
 }
 
+/* Stock clients count on the node to overrule them. A verbatim launch means what it says. */
+static int check_none_reserved(const struct launch *launch, struct variables reserved,
+                               struct error *err)
+{
+    for (size_t i = 0; i < launch->environment_count; i++)
+        if (has_variable(reserved, launch->environment[i].name))
+            return error_set(err, EINVAL, "the variable %s is the node's to set",
+                             launch->environment[i].name);
+    return 0;
+}
+
 static void export(const struct preparation *p, struct plan *plan, const char *name,
                    const char *value)
 {
@@ -189,7 +200,7 @@ static int plan_command(const struct preparation *p, struct plan *plan, struct e
         export_defaults(p, plan, reserved, own);
         export_all(p, plan, own);
         plan->arguments = p->launch->command;
-        return 0;
+        return check_none_reserved(p->launch, reserved, err);
     }
 
     /* The script overrides the defaults, and can so build on them: PATH="$PATH:bin". */

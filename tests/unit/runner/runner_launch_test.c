@@ -41,17 +41,17 @@ TEST(a_verbatim_command_is_literal)
                                     .verbatim = true}),
         "[$HOME {{A}}][][<CPS>]");
 
-    const char *environment = output_from((struct launch){
-        .command = WORDS("env"),
-        ENVIRONMENT({"odd.name", "\"$USER\" <LOG_DIR>"}, {"NM_PORT", "1"}, {"HOME", "/mine"}),
-        .verbatim = true});
+    const char *environment = output_from(
+        (struct launch){.command = WORDS("env"),
+                        ENVIRONMENT({"odd.name", "\"$USER\" <LOG_DIR>"}, {"HOME", "/mine"}),
+                        .verbatim = true});
     const char *lines[] = {"CONTAINER_ID=container_1700000000000_0001_01_000002\n",
                            "odd.name=\"$USER\" <LOG_DIR>\n",
                            "NM_HOST=node.example\nNM_PORT=8041\nNM_HTTP_PORT=0\n",
                            "INHERITED=from the node\n", "\nHOME=/mine\n"};
     for (size_t i = 0; i < ARRAY_LENGTH(lines); i++)
         assert_contains(environment, lines[i]);
-    assert_null(strstr(environment, "PRIVATE") ?: strstr(environment, "NM_PORT=1"));
+    assert_null(strstr(environment, "PRIVATE"));
 }
 
 TEST(other_commands_pass_through_two_shells)
@@ -67,6 +67,15 @@ TEST(other_commands_pass_through_two_shells)
     });
     assert_string_equal(subject->diagnostics, "");
     assert_string_equal(text_of(log_path(subject, "mine")), "node:3:2:1 a  b $FIRST 0 secret\n");
+}
+
+TEST(the_nodes_variables_overrule_a_script_and_refuse_a_verbatim_command)
+{
+    node_open();
+    struct launch launch = {.command = WORDS("printenv", "NM_PORT"), ENVIRONMENT({"NM_PORT", "1"})};
+    assert_string_equal(output_from(launch), "8041\n");
+    launch.verbatim = true;
+    assert_refused(launch, "NM_PORT is the node's to set");
 }
 
 TEST(a_failure_carries_the_end_of_stderr)
@@ -337,6 +346,7 @@ int main(void)
     const struct CMUnitTest for_all[] = {
         NODE_TEST(a_verbatim_command_is_literal),
         NODE_TEST(other_commands_pass_through_two_shells),
+        NODE_TEST(the_nodes_variables_overrule_a_script_and_refuse_a_verbatim_command),
         NODE_TEST(a_failure_carries_the_end_of_stderr),
         NODE_TEST(a_failed_exec_never_starts_and_ends_as_in_a_shell),
         NODE_TEST(a_bad_launch_is_refused_with_its_cause),
