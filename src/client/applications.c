@@ -27,6 +27,13 @@ submission_to_pb(struct arena *arena, const struct elastane_submission *submissi
     return context->am_container_spec ? context : NULL;
 }
 
+static Pb__ApplicationId *issue_id(struct elastane *cluster, struct arena *arena, struct error *err)
+{
+    const Pb__GetNewApplicationResponse *issued = cluster_call(
+        cluster, REQUEST("getNewApplication", NULL, get_new_application_response, 0), arena, err);
+    return issued ? issued->application_id : NULL;
+}
+
 int elastane_submit(struct elastane *cluster, const struct elastane_submission *submission,
                     struct elastane_id *ret_application)
 {
@@ -36,17 +43,17 @@ int elastane_submit(struct elastane *cluster, const struct elastane_submission *
     if (!context)
         return -1;
 
-    const Pb__GetNewApplicationResponse *issued = cluster_call(
-        cluster, REQUEST("getNewApplication", NULL, get_new_application_response, 0), &arena, err);
-    if (!issued)
+    context->application_id = issue_id(cluster, &arena, err);
+    if (!context->application_id)
         return -1;
-    context->application_id = issued->application_id;
+    struct app_id id = app_id_from_pb(context->application_id);
+    cluster->cluster_time = id.cluster_time;
 
     Pb__SubmitApplicationRequest *request = PB_NEW(&arena, submit_application_request);
     request->application_submission_context = context;
     if (!cluster_call(cluster, REQUEST("submitApplication", request, empty, 0), &arena, err))
         return -1;
-    *ret_application = public_id(app_label(app_id_from_pb(issued->application_id)));
+    *ret_application = public_id(app_label(id));
     return 0;
 }
 
@@ -83,6 +90,15 @@ static struct elastane_application public_application(const Pb__ApplicationRepor
     };
 }
 
+/* rmd also forgets old applications in time, so only a new id can tell which has happened. */
+static bool has_restarted_since(struct elastane *cluster, struct app_id id, struct arena *arena)
+{
+    if (id.cluster_time != cluster->cluster_time)
+        return false;
+    const Pb__ApplicationId *fresh = issue_id(cluster, arena, &(struct error){0});
+    return fresh && app_id_from_pb(fresh).cluster_time != id.cluster_time;
+}
+
 Pb__WatchApplicationResponse *application_watch(struct elastane *cluster, const char *application,
                                                 int64_t seen_revision, int64_t wait_ms,
                                                 struct arena *arena, struct error *err)
@@ -94,9 +110,13 @@ Pb__WatchApplicationResponse *application_watch(struct elastane *cluster, const 
     request->application_id = app_id_to_pb(arena, id);
     PB_SET(request, seen_revision, seen_revision);
     PB_SET(request, wait_ms, bounded_wait(wait_ms));
-    return cluster_call(
+    Pb__WatchApplicationResponse *response = cluster_call(
         cluster, REQUEST("watchApplication", request, watch_application_response, request->wait_ms),
         arena, err);
+    if (!response && err->code == ERR_NO_SUCH_APPLICATION &&
+        has_restarted_since(cluster, id, arena))
+        error_set(err, err->code, "rmd has restarted, which ended %s", application);
+    return response;
 }
 
 struct elastane_report *elastane_watch(struct elastane *cluster, const char *application,

@@ -10,6 +10,7 @@ struct elastane {
     char *user;
     struct address addresses[SERVICE_COUNT];
     struct channel *client;
+    int64_t cluster_time; /* in the id of the latest submission */
 };
 
 /* Calls rmd's client protocol. */
