@@ -185,6 +185,11 @@ void heartbeat_poke(struct heartbeat *heartbeat)
                        heartbeat->is_calling ? NEVER : heartbeat->next_routine_ms);
 }
 
+bool heartbeat_reaches_rmd(const struct heartbeat *heartbeat)
+{
+    return heartbeat->nmd->core->membership.registration && !heartbeat->retry_pause_ms;
+}
+
 static struct rpc_client *new_client(const struct nmd *nmd)
 {
     AUTO_ARENA struct arena arena = {0};

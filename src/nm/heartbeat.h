@@ -10,5 +10,8 @@ void heartbeat_free(struct heartbeat *heartbeat);
 /* Sends whatever is due. */
 void heartbeat_poke(struct heartbeat *heartbeat);
 
+/* As far as the latest call to it showed. */
+bool heartbeat_reaches_rmd(const struct heartbeat *heartbeat);
+
 /* Stops every container, tells rmd that the node is leaving, and breaks the loop. */
 void heartbeat_sign_off(struct heartbeat *heartbeat);

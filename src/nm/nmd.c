@@ -59,6 +59,7 @@ void nmd_end_event(void *context)
     for (struct nm_effect effect; nm_take_effect(nmd->core, &effect); free(effect.reason))
         carry_out(nmd, &effect);
     heartbeat_poke(nmd->heartbeat);
+    waitlist_wake(nmd->held_replies, 0);
     timer_set_deadline(nmd->timer, nm_next_deadline(nmd->core));
 }
 
@@ -113,6 +114,7 @@ struct nmd *nmd_new(struct event_base *loop, const struct nmd_settings *settings
         .core = nm_new(address_label(&settings->runner.node).text, settings->shrink_timeout_ms,
                        clock_now()),
         .workers = workers_new(loop, WORKER_THREADS),
+        .held_replies = waitlist_new(loop),
         .timer = evtimer_new(loop, nmd_tick, nmd),
     };
 
@@ -130,6 +132,7 @@ struct nmd *nmd_new(struct event_base *loop, const struct nmd_settings *settings
 
 void nmd_free(struct nmd *nmd)
 {
+    waitlist_free(nmd->held_replies);
     heartbeat_free(nmd->heartbeat);
     if (nmd->server)
         rpc_server_free(nmd->server);

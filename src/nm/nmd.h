@@ -1,7 +1,7 @@
 /* The daemon around the core: it gives the core the time and carries out its effects. */
 #pragma once
 
-#include "common/rpc/server.h"
+#include "common/rpc/waitlist.h"
 #include "nm/core/nm.h"
 #include "nm/settings.h"
 
@@ -13,6 +13,7 @@ struct nmd {
     struct runner *runner;
     struct rpc_server *server;
     struct heartbeat *heartbeat;
+    struct waitlist *held_replies; /* all under the key 0, and tried after every event */
     struct event *timer;
     bool has_failed;
 };

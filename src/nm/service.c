@@ -1,6 +1,5 @@
 #include "nm/service.h"
 
-#include "common/rpc/waitlist.h"
 #include "common/wire/exception.h"
 #include "common/wire/protocols.h"
 #include "nm/core/change.h"

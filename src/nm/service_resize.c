@@ -1,12 +1,18 @@
 /* The methods that resize containers. They reply once every change is enforced or refused. */
 #include "nm/core/change.h"
+#include "nm/heartbeat.h"
 #include "nm/service.h"
+
+enum {
+    CONFIRMATION_WAIT_MS = 100
+};
 
 /* The ticket of every change in one call. */
 struct batch {
     struct rpc_call *call;
     Pb__ContainerUpdateResponse *outcomes;
     size_t unanswered;
+    bool has_decreases;
 };
 
 /* One change, which has either a token or a decrease. */
@@ -16,6 +22,37 @@ struct item {
     const Pb__ContainerDecrease *decrease;
 };
 
+static bool rmd_knows_the_sizes(const struct nm *core, const Pb__ContainerUpdateResponse *outcomes)
+{
+    for (size_t i = 0; i < outcomes->n_succeeded_requests; i++) {
+        const struct nm_container *container =
+            nm_find(core, container_id_from_pb(outcomes->succeeded_requests[i]));
+        if (container && container->size_news != SIZE_UNCHANGED)
+            return false;
+    }
+    return true;
+}
+
+static bool try_reply(struct rpc_call *call, void *outcomes, bool must_answer)
+{
+    const struct nmd *nmd = call->context;
+    if (!must_answer && heartbeat_reaches_rmd(nmd->heartbeat) &&
+        !rmd_knows_the_sizes(nmd->core, outcomes))
+        return false;
+    rpc_reply(call, outcomes);
+    return true;
+}
+
+/* rmd hears of a decrease only from this node, and would judge the master's next request by the old
+ * size if the reply outran the heartbeat. */
+static int reply(const struct batch *batch)
+{
+    const struct nmd *nmd = batch->call->context;
+    return waitlist_add(nmd->held_replies, 0, batch->call,
+                        batch->has_decreases ? CONFIRMATION_WAIT_MS : 0, try_reply,
+                        batch->outcomes);
+}
+
 void service_answer_change(void *ticket, struct container_id id, const char *refusal)
 {
     struct batch *batch = ticket;
@@ -23,7 +60,7 @@ void service_answer_change(void *ticket, struct container_id id, const char *ref
     service_add_outcome(batch->call->arena, batch->outcomes, id,
                         refusal ? error_format(&err, ERR_REFUSED, "%s", refusal) : NULL);
     if (--batch->unanswered == 0)
-        rpc_reply(batch->call, &batch->outcomes->base);
+        reply(batch);
 }
 
 static int begin(struct batch *batch, struct app_id caller, const struct item *item,
@@ -87,7 +124,8 @@ static int change_all(struct rpc_call *call, const Pb__ChangeContainersResourceR
 
     struct app_id caller = service_caller(call);
     struct batch *batch = ARENA_NEW(call->arena, struct batch);
-    *batch = (struct batch){call, PB_NEW(call->arena, container_update_response), 0};
+    *batch = (struct batch){call, PB_NEW(call->arena, container_update_response),
+                            .has_decreases = request->n_decreases > 0};
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && by_container(&items[first], &items[end]) == 0)
             end++;
@@ -96,7 +134,7 @@ static int change_all(struct rpc_call *call, const Pb__ChangeContainersResourceR
         else
             batch->unanswered++;
     }
-    return batch->unanswered ? 0 : rpc_reply(call, &batch->outcomes->base);
+    return batch->unanswered ? 0 : reply(batch);
 }
 
 int change_containers_resource(struct rpc_call *call, struct error *err)
