@@ -6,6 +6,11 @@
 #include "nm/core/lifecycle.h"
 #include "nm/start.h"
 
+/* Each refusal in a reply is far larger than the item that earned it. */
+enum {
+    MOST_CONTAINERS_IN_A_CALL = 1000
+};
+
 static int token_password(void *context, struct bytes identifier, struct arena *arena,
                           struct bytes *ret, struct error *err)
 {
@@ -55,6 +60,14 @@ int service_check_registered(const struct rpc_call *call, struct error *err)
     return 0;
 }
 
+int service_check_count(size_t containers, struct error *err)
+{
+    if (containers > MOST_CONTAINERS_IN_A_CALL)
+        return error_set(err, ERR_REFUSED, "the call names %zu containers, and the limit is %d",
+                         containers, MOST_CONTAINERS_IN_A_CALL);
+    return 0;
+}
+
 static Pb__ContainerExceptionMap *failure(struct arena *arena, struct container_id id,
                                           const struct error *err)
 {
@@ -88,7 +101,8 @@ static const struct nm_container *own_container(const struct nmd *nmd, struct ap
 static int start_containers(struct rpc_call *call, struct error *err)
 {
     const Pb__StartContainersRequest *request = call->request;
-    if (service_check_registered(call, err) < 0)
+    if (service_check_count(request->n_start_container_request, err) < 0 ||
+        service_check_registered(call, err) < 0)
         return -1;
 
     struct arena *arena = call->arena;
@@ -112,6 +126,9 @@ static int stop_containers(struct rpc_call *call, struct error *err)
 {
     struct nmd *nmd = call->context;
     const Pb__StopContainersRequest *request = call->request;
+    if (service_check_count(request->n_container_id, err) < 0)
+        return -1;
+
     struct app_id caller = service_caller(call);
     Pb__ContainerUpdateResponse *response = PB_NEW(call->arena, container_update_response);
     for (size_t i = 0; i < request->n_container_id; i++) {
@@ -149,6 +166,9 @@ static Pb__ContainerStatus *status_of(struct arena *arena, const struct nm_conta
 static int get_container_statuses(struct rpc_call *call, struct error *err)
 {
     const Pb__GetContainerStatusesRequest *request = call->request;
+    if (service_check_count(request->n_container_id, err) < 0)
+        return -1;
+
     struct arena *arena = call->arena;
     struct app_id caller = service_caller(call);
     Pb__GetContainerStatusesResponse *response = PB_NEW(arena, get_container_statuses_response);
@@ -199,9 +219,8 @@ static int read_container_output(struct rpc_call *call, struct error *err)
         return -1;
     if (offsets[OUTPUT_STDOUT] < 0 || offsets[OUTPUT_STDERR] < 0)
         return error_set(err, EINVAL, "an offset cannot be negative");
-    runner_read_output(nmd->runner, id, offsets, MIN(MAX(request->wait_ms, 0), WAIT_MS_MAX),
-                       reply_with_output, call);
-    return 0;
+    return runner_read_output(nmd->runner, id, offsets, MIN(MAX(request->wait_ms, 0), WAIT_MS_MAX),
+                              reply_with_output, call, err);
 }
 
 static const struct rpc_method methods[] = {

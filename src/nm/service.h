@@ -24,6 +24,7 @@ int service_read_grant(const struct rpc_call *call, struct app_id caller, const 
                        struct grant *ret, struct error *err);
 
 int service_check_registered(const struct rpc_call *call, struct error *err);
+int service_check_count(size_t containers, struct error *err);
 
 /* Lists a container as succeeded, or as failed if there is an `err`. */
 void service_add_outcome(struct arena *arena, Pb__ContainerUpdateResponse *outcomes,

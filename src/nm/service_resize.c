@@ -108,12 +108,12 @@ static int begin_alone(struct batch *batch, struct app_id caller, const struct i
 static int change_all(struct rpc_call *call, const Pb__ChangeContainersResourceRequest *request,
                       struct error *err)
 {
-    if (service_check_registered(call, err) < 0)
+    size_t total = request->n_increases + request->n_decreases;
+    if (service_check_count(total, err) < 0 || service_check_registered(call, err) < 0)
         return -1;
 
     size_t count = 0;
-    struct item *items =
-        ARENA_ARRAY(call->arena, struct item, request->n_increases + request->n_decreases);
+    struct item *items = ARENA_ARRAY(call->arena, struct item, total);
     for (size_t i = 0; i < request->n_increases; i++)
         items[count++] = (struct item){container_token_subject(call->arena, request->increases[i]),
                                        .token = request->increases[i]};

@@ -10,7 +10,8 @@
 #include "nm/runner/logs.h"
 
 enum {
-    MOST_BYTES = 1 << 20
+    MOST_BYTES = 1 << 20,
+    MOST_READERS = 16, /* of an application: each may come to hold MOST_BYTES of both streams */
 };
 
 /* The worker's while it runs. */
@@ -156,10 +157,24 @@ static void on_deadline(UNUSED int fd, UNUSED short events, void *argument)
         answer(reader);
 }
 
-void outputs_read(struct outputs *outputs, struct container_id id, bool ended,
-                  const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
-                  void *context)
+static int count_readers(const struct outputs *outputs, struct app_id app)
 {
+    int count = 0;
+    const struct reader *reader;
+    LIST_FOREACH(reader, &outputs->readers, link)
+        count += IDS_EQUAL(reader->id.attempt.app, app);
+    return count;
+}
+
+int outputs_read(struct outputs *outputs, struct container_id id, bool ended,
+                 const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
+                 void *context, struct error *err)
+{
+    if (count_readers(outputs, id.attempt.app) >= MOST_READERS)
+        return error_set(err, ERR_REFUSED,
+                         "%s has %d reads of output open here, which is the limit",
+                         app_label(id.attempt.app).text, MOST_READERS);
+
     struct reader *reader = NEW(struct reader);
     *reader = (struct reader){
         .outputs = outputs,
@@ -174,6 +189,7 @@ void outputs_read(struct outputs *outputs, struct container_id id, bool ended,
     LIST_INSERT_HEAD(&outputs->readers, reader, link);
     timer_start(reader->deadline, MAX(wait_ms, 0));
     wake(reader);
+    return 0;
 }
 
 void outputs_notify(struct outputs *outputs, struct container_id id, bool ended)

@@ -12,9 +12,9 @@ struct outputs *outputs_new(struct event_base *loop, struct workers *workers,
 void outputs_free(struct outputs *outputs);
 
 /* As runner_read_output(). */
-void outputs_read(struct outputs *outputs, struct container_id id, bool ended,
-                  const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
-                  void *context);
+int outputs_read(struct outputs *outputs, struct container_id id, bool ended,
+                 const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
+                 void *context, struct error *err);
 
 /* A container's directory can be watched once it has started, and all is there once it has ended.
  */

@@ -329,11 +329,12 @@ void runner_finish_application(struct runner *runner, struct app_id app)
     applications_finish(runner->applications, app);
 }
 
-void runner_read_output(struct runner *runner, struct container_id id,
-                        const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
-                        void *context)
+int runner_read_output(struct runner *runner, struct container_id id,
+                       const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
+                       void *context, struct error *err)
 {
-    outputs_read(runner->outputs, id, !find(runner, id), offsets, wait_ms, done, context);
+    return outputs_read(runner->outputs, id, !find(runner, id), offsets, wait_ms, done, context,
+                        err);
 }
 
 const char *runner_enforcement(const struct runner *runner)

@@ -111,7 +111,8 @@ typedef void (*output_done)(void *context, const struct output *output, const st
 
 /* Reads what a verbatim command wrote past the offsets, up to 1 MB of each stream, as soon as there
  * is something, the container has ended or `wait_ms` has passed. It works for as long as the logs
- * are kept, and a container that left none is finished. `done` runs exactly once. */
-void runner_read_output(struct runner *runner, struct container_id id,
-                        const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
-                        void *context);
+ * are kept, and a container that left none is finished. `done` runs exactly once, unless
+ * this fails because the application has too many reads open. */
+int runner_read_output(struct runner *runner, struct container_id id,
+                       const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
+                       void *context, struct error *err);

@@ -175,7 +175,9 @@ static void on_output(void *context, const struct output *output, const struct e
 static struct reply *ask(struct container_id id, int64_t out, int64_t err, int64_t wait_ms)
 {
     struct reply *reply = ARENA_NEW(&node.arena, struct reply);
-    runner_read_output(node.runner, id, (int64_t[]){out, err}, wait_ms, on_output, reply);
+    const int64_t offsets[] = {out, err};
+    assert_int_equal(
+        runner_read_output(node.runner, id, offsets, wait_ms, on_output, reply, &reply->err), 0);
     assert_false(reply->arrived);
     return reply;
 }
