@@ -57,5 +57,10 @@
 # How long an application's logs are kept after it ends.
 #log-retention: 3h
 
+# How much is kept of each output stream of a command from `elastane run` or the
+# library. Past it the oldest is dropped, or an attached command waits for its
+# reader.
+#output-limit: 64m
+
 # debug, info, warning or error.
 #log-level: info

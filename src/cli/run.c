@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -40,6 +41,7 @@ struct job {
     struct elastane *cluster;
     struct elastane_id application;
     struct elastane_report *report; /* the latest */
+    bool missed_output;
 };
 
 /* NAME alone takes the caller's value, if there is one. A later variable replaces an earlier. */
@@ -133,6 +135,7 @@ static int submit(struct job *job)
     AUTO_FREE char *directory = getcwd(NULL, 0);
     job->submission.command.environment = job->environment;
     job->submission.command.directory = directory;
+    job->submission.command.awaits_reader = !job->detach;
 
     interrupt_begin();
     int result = elastane_submit(job->cluster, &job->submission, &job->application);
@@ -201,6 +204,14 @@ static int abandon_after_write_error(struct job *job, const struct error *err)
     return abandon(job, EXIT_ELASTANE_FAILED);
 }
 
+static void tell_of_gap(struct job *job, const char *stream, int64_t missed)
+{
+    if (!missed)
+        return;
+    tell("%" PRId64 " bytes of %s are missing: the node could not keep them", missed, stream);
+    job->missed_output = true;
+}
+
 /* Returns 0 at the end of the output, or else an exit code. */
 static int copy_output(struct job *job, struct elastane_reader *reader)
 {
@@ -208,6 +219,8 @@ static int copy_output(struct job *job, struct elastane_reader *reader)
     for (struct elastane_output output = {0}; !output.finished;) {
         if (elastane_reader_next(reader, POLL_WAIT_MS, &output) < 0)
             return abandon_after_library_error(job);
+        tell_of_gap(job, "stdout", output.out.missed);
+        tell_of_gap(job, "stderr", output.err.missed);
         if (write_all(STDOUT_FILENO, output.out.data, output.out.length, &err) < 0 ||
             write_all(STDERR_FILENO, output.err.data, output.err.length, &err) < 0)
             return abandon_after_write_error(job, &err);
@@ -242,7 +255,7 @@ static int attend(struct job *job)
         return failure;
     if (await_state(job, ELASTANE_FINISHED) < 0)
         return abandon_after_library_error(job);
-    return explain_end(job->report);
+    return explain_end(job->report) ?: job->missed_output ? EXIT_ELASTANE_FAILED : EXIT_SUCCESS;
 }
 
 static int detach(struct job *job)

@@ -49,12 +49,12 @@ int elastane_reader_next(struct elastane_reader *reader, int64_t wait_ms,
         return -1;
 
     *ret = (struct elastane_output){
-        .out = {response->stdout_data.data, response->stdout_data.len},
-        .err = {response->stderr_data.data, response->stderr_data.len},
+        .out = {response->stdout_data.data, response->stdout_data.len, response->stdout_missed},
+        .err = {response->stderr_data.data, response->stderr_data.len, response->stderr_missed},
         .finished = response->finished,
     };
-    reader->stdout_offset += (int64_t)ret->out.length;
-    reader->stderr_offset += (int64_t)ret->err.length;
+    reader->stdout_offset += ret->out.missed + (int64_t)ret->out.length;
+    reader->stderr_offset += ret->err.missed + (int64_t)ret->err.length;
     return 0;
 }
 

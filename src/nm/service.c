@@ -203,8 +203,10 @@ static void reply_with_output(void *call, const struct output *output, const str
         return;
     }
     Pb__ReadContainerOutputResponse response = PB__READ_CONTAINER_OUTPUT_RESPONSE__INIT;
-    PB_SET(&response, stdout_data, bytes_to_pb(output->data[OUTPUT_STDOUT]));
-    PB_SET(&response, stderr_data, bytes_to_pb(output->data[OUTPUT_STDERR]));
+    PB_SET(&response, stdout_missed, output->pieces[OUTPUT_STDOUT].missed_bytes);
+    PB_SET(&response, stdout_data, bytes_to_pb(output->pieces[OUTPUT_STDOUT].data));
+    PB_SET(&response, stderr_missed, output->pieces[OUTPUT_STDERR].missed_bytes);
+    PB_SET(&response, stderr_data, bytes_to_pb(output->pieces[OUTPUT_STDERR].data));
     response.finished = output->finished;
     rpc_reply(call, &response.base);
 }

@@ -78,6 +78,10 @@ static const struct setting table[] = {
      .help = "Where containers keep their logs."},
     {"log-retention", &setting_duration, AT(runner.log_retention_ms), "3h",
      .help = "How long an application's logs are kept after it ends."},
+    {"output-limit", &setting_memory, AT(runner.output_limit_mb), "64m", .least = 1, .most = 16384,
+     .help =
+         "How much is kept of each output stream of a command from `elastane run` or the "
+         "library. Past it the oldest is dropped, or an attached command waits for its reader."},
     {"log-level", &setting_choice, AT(log_level), "info", .choices = log_level_names,
      .help = "debug, info, warning or error."},
     {0},

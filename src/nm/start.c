@@ -24,6 +24,7 @@ int start_container(struct nmd *nmd, struct arena *arena, const struct grant *gr
         .environment_count = context->n_environment,
         .tokens = bytes_from_pb(context->tokens),
         .verbatim = context->verbatim,
+        .awaits_reader = context->awaits_reader,
         .preferred_directory = context->preferred_directory,
     };
     return nm_start(nmd->core, grant, launch, err);

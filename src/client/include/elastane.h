@@ -72,6 +72,9 @@ struct elastane_command {
     const char *const *argv;
     const char *const *environment; /* NAME=VALUE; may be NULL */
     const char *directory;          /* where to start, if the node has it; may be NULL */
+    /* At the node's output limit it waits for its one reader, instead of losing its oldest output.
+     */
+    bool awaits_reader;
 };
 
 enum elastane_kind {
@@ -179,6 +182,7 @@ struct elastane_output {
     struct {
         const void *data;
         size_t length;
+        int64_t missed; /* bytes just before `data` that the node no longer has */
     } out, err;
     bool finished; /* the container has ended, and this is the last of its output */
 };

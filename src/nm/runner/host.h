@@ -1,13 +1,14 @@
 /* What all containers of a node share. It does not change once open, so any thread may read it.
  *
  *     work_dir/                        nmd's
- *         containers/<container>/      nmd's: orders, outcome, size/, and the user's read-only
- * files work/                    the user's: where the command starts applications/<application>/
- * the user's: LOCAL_DIRS users/uid_<uid>/             the user's: LOCAL_USER_DIRS
+ *         containers/<container>/      nmd's: orders, outcome, size/, the user's read-only files
+ *             work/                    the user's: where the command starts
+ *         applications/<application>/  the user's: LOCAL_DIRS
+ *         users/uid_<uid>/             the user's: LOCAL_USER_DIRS
  *     log_dir/<application>/           nmd's
  *         <container>/                 the user's: LOG_DIRS
  *
- * nmd creates nothing inside a directory that is a user's. */
+ * nmd creates nothing inside a directory that is a user's; a supervisor, only its segments. */
 #pragma once
 
 #include "common/base/arena.h"

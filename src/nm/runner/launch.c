@@ -236,7 +236,10 @@ int launch_prepare(const struct host *host, const struct launch *launch, struct 
     *ret = (struct plan){
         .numbers = {.kill_grace_ms = host->settings->kill_grace_ms,
                     .uid = p.account.uid,
-                    .gid = p.account.gid},
+                    .gid = p.account.gid,
+                    .relays_output = launch->verbatim,
+                    .awaits_reader = launch->awaits_reader,
+                    .output_limit_mb = host->settings->output_limit_mb},
         .groups = p.account.groups,
         .group_count = p.account.group_count,
         .user = p.account.name,

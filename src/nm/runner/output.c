@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "common/loop/clock.h"
-#include "nm/runner/logs.h"
+#include "nm/runner/segments.h"
+#include "nm/runner/supervision.h"
 
 enum {
     MOST_BYTES = 1 << 20,
@@ -17,6 +18,7 @@ enum {
 /* The worker's while it runs. */
 struct look {
     char *log_dir;
+    char *waiting_writer; /* the container's directory if it awaits a reader, or else NULL */
     int64_t offsets[OUTPUT_STREAMS];
     int inotify_fd; /* -1 if the container had ended before the look, and so needs no watch */
     int watch;
@@ -49,17 +51,21 @@ static int watch_and_read(struct look *look, struct error *err)
 {
     static const char *const names[] = {[OUTPUT_STDOUT] = "stdout", [OUTPUT_STDERR] = "stderr"};
     if (look->inotify_fd >= 0) {
-        look->watch = inotify_add_watch(look->inotify_fd, look->log_dir, IN_MODIFY);
+        look->watch = inotify_add_watch(look->inotify_fd, look->log_dir, IN_MODIFY | IN_CREATE);
         if (look->watch < 0 && errno != ENOENT)
             return error_errno(err, "watch %s", look->log_dir);
     }
 
     look->output.finished = look->inotify_fd < 0;
     for (size_t i = 0; i < OUTPUT_STREAMS; i++) {
-        struct bytes *data = &look->output.data[i];
-        if (log_file_read(look->log_dir, names[i], look->offsets[i], MOST_BYTES, data, err) < 0)
+        if (look->waiting_writer &&
+            segments_delete_before(look->log_dir, names[i], look->offsets[i]))
+            supervisor_order_in(look->waiting_writer, ORDER_RESUME_OUTPUT);
+        int more = segments_read(look->log_dir, names[i], look->offsets[i], MOST_BYTES,
+                                 &look->output.pieces[i], err);
+        if (more < 0)
             return -1;
-        look->output.finished &= data->length < MOST_BYTES;
+        look->output.finished &= !more;
     }
     return 0;
 }
@@ -73,7 +79,15 @@ static void take_look(void *job)
 static void drop_data(struct output *output)
 {
     for (size_t i = 0; i < OUTPUT_STREAMS; i++)
-        free(TAKE(output->data[i].data));
+        free(TAKE(output->pieces[i].data.data));
+}
+
+static bool has_news(const struct output *output)
+{
+    for (size_t i = 0; i < OUTPUT_STREAMS; i++)
+        if (output->pieces[i].missed_bytes || output->pieces[i].data.length)
+            return true;
+    return output->finished;
 }
 
 static void answer(struct reader *reader)
@@ -89,6 +103,7 @@ static void answer(struct reader *reader)
     drop_data(&look->output);
     event_free(reader->deadline);
     free(look->log_dir);
+    free(look->waiting_writer);
     free(reader);
 }
 
@@ -99,8 +114,7 @@ static void on_looked(void *job)
     struct reader *reader = CONTAINER_OF(job, struct reader, look);
     struct output *output = &reader->look.output;
     reader->looking = false;
-    if (reader->look.failed || reader->expired || output->finished ||
-        output->data[OUTPUT_STDOUT].length || output->data[OUTPUT_STDERR].length) {
+    if (reader->look.failed || reader->expired || has_news(output)) {
         answer(reader);
         return;
     }
@@ -166,7 +180,7 @@ static int count_readers(const struct outputs *outputs, struct app_id app)
     return count;
 }
 
-int outputs_read(struct outputs *outputs, struct container_id id, bool ended,
+int outputs_read(struct outputs *outputs, struct container_id id, enum writer writer,
                  const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
                  void *context, struct error *err)
 {
@@ -182,9 +196,11 @@ int outputs_read(struct outputs *outputs, struct container_id id, bool ended,
         .done = done,
         .context = context,
         .deadline = evtimer_new(outputs->loop, on_deadline, reader),
-        .ended = ended,
+        .ended = writer == WRITER_ENDED,
         .look = {.log_dir = container_log_directory(outputs->host, id), .watch = -1},
     };
+    if (writer == WRITER_AWAITS_READER)
+        reader->look.waiting_writer = container_directory(outputs->host, id);
     memcpy(reader->look.offsets, offsets, sizeof(reader->look.offsets));
     LIST_INSERT_HEAD(&outputs->readers, reader, link);
     timer_start(reader->deadline, MAX(wait_ms, 0));

@@ -11,8 +11,14 @@ struct outputs *outputs_new(struct event_base *loop, struct workers *workers,
 /* Every read must be done, as each soon is once its container has ended. */
 void outputs_free(struct outputs *outputs);
 
+enum writer {
+    WRITER_RUNS_FREE,
+    WRITER_AWAITS_READER,
+    WRITER_ENDED,
+};
+
 /* As runner_read_output(). */
-int outputs_read(struct outputs *outputs, struct container_id id, bool ended,
+int outputs_read(struct outputs *outputs, struct container_id id, enum writer writer,
                  const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
                  void *context, struct error *err);
 

@@ -27,6 +27,7 @@ struct container {
     struct container_id id;
     struct runner *runner;
     enum phase phase;
+    bool awaits_reader;
     struct supervisor supervisor;
     VECTOR(uint8_t) early_orders; /* that came before there was a supervisor */
     struct event *on_launch, *on_exit;
@@ -260,6 +261,7 @@ void runner_start(struct runner *runner, const struct launch *launch)
     struct container *container = NEW(struct container);
     container->id = launch->id;
     container->runner = runner;
+    container->awaits_reader = launch->awaits_reader;
     container->supervisor = NO_SUPERVISOR;
     container->timer = evtimer_new(runner->loop, on_timer, container);
     instance_init(&container->job.instance, runner->host, launch);
@@ -333,8 +335,11 @@ int runner_read_output(struct runner *runner, struct container_id id,
                        const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
                        void *context, struct error *err)
 {
-    return outputs_read(runner->outputs, id, !find(runner, id), offsets, wait_ms, done, context,
-                        err);
+    const struct container *container = find(runner, id);
+    enum writer writer = !container                 ? WRITER_ENDED
+                         : container->awaits_reader ? WRITER_AWAITS_READER
+                                                    : WRITER_RUNS_FREE;
+    return outputs_read(runner->outputs, id, writer, offsets, wait_ms, done, context, err);
 }
 
 const char *runner_enforcement(const struct runner *runner)

@@ -27,6 +27,7 @@ struct runner_settings {
     const char *work_dir;
     const char *log_dir;
     int64_t log_retention_ms; /* from the end of the application */
+    int64_t output_limit_mb;  /* for each stream of a verbatim command */
     enum enforcement enforcement;
     enum cpu_limit cpu_limit;
     int64_t kill_grace_ms;
@@ -48,6 +49,7 @@ struct launch {
     size_t environment_count;
     struct bytes tokens;             /* the content of the container's token file */
     bool verbatim;                   /* as in the launch context */
+    bool awaits_reader;              /* likewise */
     const char *preferred_directory; /* likewise; may be NULL */
 };
 
@@ -101,8 +103,13 @@ enum output_stream {
     OUTPUT_STREAMS
 };
 
+struct output_piece {
+    int64_t missed_bytes; /* between the offset that was asked for and `data`: no longer kept */
+    struct bytes data;
+};
+
 struct output {
-    struct bytes data[OUTPUT_STREAMS];
+    struct output_piece pieces[OUTPUT_STREAMS];
     bool finished; /* the container has ended and nothing is left to read */
 };
 
@@ -112,7 +119,9 @@ typedef void (*output_done)(void *context, const struct output *output, const st
 /* Reads what a verbatim command wrote past the offsets, up to 1 MB of each stream, as soon as there
  * is something, the container has ended or `wait_ms` has passed. It works for as long as the logs
  * are kept, and a container that left none is finished. `done` runs exactly once, unless
- * this fails because the application has too many reads open. */
+ * this fails because the application has too many reads open.
+ *
+ * While a command that awaits a reader runs, what is before the offsets may be deleted. */
 int runner_read_output(struct runner *runner, struct container_id id,
                        const int64_t offsets[OUTPUT_STREAMS], int64_t wait_ms, output_done done,
                        void *context, struct error *err);

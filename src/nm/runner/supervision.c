@@ -83,6 +83,14 @@ void supervisor_order(const struct supervisor *supervisor, uint8_t order)
         log_warning("a supervisor does not take orders: %s", strerrordesc_np(errno));
 }
 
+void supervisor_order_in(const char *directory, uint8_t order)
+{
+    AUTO_FREE char *path = xasprintf(ORDERS_PATH, directory);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        supervisor_order(&(struct supervisor){.orders_fd = fd}, order);
+}
+
 static bool read_outcome(const char *directory, struct outcome *ret)
 {
     AUTO_FREE char *path = xasprintf(OUTCOME_PATH, directory);

@@ -15,8 +15,11 @@ struct supervisor {
 int supervisor_spawn(const char *program, const char *directory, const struct plan *plan,
                      struct supervisor *ret, struct error *err);
 
-/* Does not block. `order` is ORDER_STOP or a signal. */
+/* Does not block. `order` is an ORDER_ constant or a signal. */
 void supervisor_order(const struct supervisor *supervisor, uint8_t order);
+
+/* The same, for a worker that knows only the container's directory. */
+void supervisor_order_in(const char *directory, uint8_t order);
 
 /* Waits for the supervisor's exit. Returns false if it was cut short, and so may have left
  * processes. If it recorded no outcome, *ret says that. */

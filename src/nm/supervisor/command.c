@@ -84,15 +84,25 @@ static int open_as(int target_fd, const char *path, int flags, struct error *err
     return 0;
 }
 
-/* Done as the user, since these directories are the user's. */
-static int settle_in(const struct plan *plan, struct error *err)
+static int connect_output(const struct plan *plan, const int pipes[2], struct error *err)
 {
     const int append = O_WRONLY | O_CREAT | O_APPEND;
+    if (!plan->numbers.relays_output)
+        return open_as(STDOUT_FILENO, "stdout", append, err) < 0
+                   ? -1
+                   : open_as(STDERR_FILENO, "stderr", append, err);
+    if (dup2(pipes[0], STDOUT_FILENO) < 0 || dup2(pipes[1], STDERR_FILENO) < 0)
+        return error_errno(err, "connect the command's output");
+    return 0;
+}
+
+/* Done as the user, since these directories are the user's. */
+static int settle_in(const struct plan *plan, const int pipes[2], struct error *err)
+{
     if (enter_directory(plan, plan->work_dir, "work", err) < 0 ||
         enter_directory(plan, plan->log_dir, "log", err) < 0 ||
         open_as(STDIN_FILENO, "/dev/null", O_RDONLY, err) < 0 ||
-        open_as(STDOUT_FILENO, "stdout", append, err) < 0 ||
-        open_as(STDERR_FILENO, "stderr", append, err) < 0)
+        connect_output(plan, pipes, err) < 0)
         return -1;
 
     environ = (char **)plan->environment.items;
@@ -129,11 +139,11 @@ static void record_failed_launch(struct outcome *outcome, const struct error *er
     outcome->exit_status = EXIT_STATUS_LAUNCH_FAILED;
 }
 
-static void try_command(const struct plan *plan, struct outcome *outcome)
+static void try_command(const struct plan *plan, const int pipes[2], struct outcome *outcome)
 {
     struct error err;
     if (enter_container(plan, &err) < 0 || drop_privilege(plan, &err) < 0 ||
-        settle_in(plan, &err) < 0) {
+        settle_in(plan, pipes, &err) < 0) {
         record_failed_launch(outcome, &err);
         return;
     }
@@ -150,11 +160,11 @@ static void report_failure(int launch_fd)
     write_all(launch_fd, "", 1, &(struct error){0});
 }
 
-void become_command(const struct plan *plan, struct outcome *outcome)
+void become_command(const struct plan *plan, const int pipes[2], struct outcome *outcome)
 {
     /* The command's stdout takes LAUNCH_FD's number. */
     AUTO_CLOSE int launch_fd = fcntl(LAUNCH_FD, F_DUPFD_CLOEXEC, 0);
-    try_command(plan, outcome);
+    try_command(plan, pipes, outcome);
     report_failure(launch_fd);
 }
 

@@ -16,6 +16,7 @@
 #include "common/base/container.h"
 #include "common/base/file.h"
 #include "nm/supervisor/command.h"
+#include "nm/supervisor/relay.h"
 
 struct supervisor {
     struct outcome *outcome; /* the file, which the child shares until it executes the command */
@@ -28,6 +29,8 @@ struct supervisor {
         STOPPING,
         KILLING
     } phase;
+    struct relay relays[2]; /* stdout and stderr */
+    size_t relay_count;
 };
 
 static struct outcome *map_outcome(const char *path)
@@ -41,6 +44,15 @@ static struct outcome *map_outcome(const char *path)
     return outcome;
 }
 
+static int open_relays(struct supervisor *supervisor, const struct plan *plan, struct error *err)
+{
+    if (relay_open(&supervisor->relays[0], "stdout", plan, err) < 0 ||
+        relay_open(&supervisor->relays[1], "stderr", plan, err) < 0)
+        return -1;
+    supervisor->relay_count = 2;
+    return 0;
+}
+
 static int start_command(struct supervisor *supervisor, struct error *err)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -48,6 +60,8 @@ static int start_command(struct supervisor *supervisor, struct error *err)
     if (plan_read(PLAN_FD, &arena, &plan, err) < 0)
         return -1;
     supervisor->kill_grace_ms = plan.numbers.kill_grace_ms;
+    if (plan.numbers.relays_output && open_relays(supervisor, &plan, err) < 0)
+        return -1;
 
     sigset_t all;
     sigfillset(&all);
@@ -58,7 +72,8 @@ static int start_command(struct supervisor *supervisor, struct error *err)
     if ((supervisor->command = fork()) < 0)
         return error_errno(err, "fork");
     if (supervisor->command == 0) {
-        become_command(&plan, supervisor->outcome);
+        const int pipes[] = {supervisor->relays[0].write_fd, supervisor->relays[1].write_fd};
+        become_command(&plan, pipes, supervisor->outcome);
         _exit(EXIT_FAILURE);
     }
     supervisor->command_runs = true;
@@ -123,7 +138,7 @@ static void take_order(struct supervisor *supervisor)
         return;
     if (order == ORDER_STOP)
         stop(supervisor);
-    else
+    else if (order != ORDER_RESUME_OUTPUT) /* which has done its work by ending the poll */
         signal_command(supervisor, order);
 }
 
@@ -147,16 +162,35 @@ static bool should_wait(const struct supervisor *supervisor)
            (supervisor->phase == STOPPING && kill(-supervisor->command, 0) == 0);
 }
 
-static void supervise(struct supervisor *supervisor)
+static void take_turn(struct supervisor *supervisor)
 {
-    struct pollfd sources[] = {{ORDERS_FD, POLLIN, 0}, {supervisor->signal_fd, POLLIN, 0}};
-    while (supervisor->phase != KILLING && should_wait(supervisor)) {
-        if (poll(sources, ARRAY_LENGTH(sources), -1) < 0)
-            continue;
-        if (sources[0].revents)
-            take_order(supervisor);
-        if (sources[1].revents)
-            take_signal(supervisor);
+    struct pollfd sources[4] = {{ORDERS_FD, POLLIN, 0}, {supervisor->signal_fd, POLLIN, 0}};
+    struct pollfd *pipes = sources + 2;
+    for (size_t i = 0; i < supervisor->relay_count; i++) {
+        struct relay *relay = &supervisor->relays[i];
+        pipes[i] = (struct pollfd){relay_make_room(relay) ? relay->read_fd : -1, POLLIN, 0};
+    }
+    if (poll(sources, 2 + supervisor->relay_count, -1) < 0)
+        return;
+
+    if (sources[0].revents)
+        take_order(supervisor);
+    if (sources[1].revents)
+        take_signal(supervisor);
+    for (size_t i = 0; i < supervisor->relay_count; i++)
+        if (pipes[i].revents)
+            relay_copy(&supervisor->relays[i]);
+}
+
+static void finish_relays(struct supervisor *supervisor)
+{
+    struct outcome *outcome = supervisor->outcome;
+    struct error err;
+    for (size_t i = 0; i < supervisor->relay_count; i++) {
+        if (relay_finish(&supervisor->relays[i], &err) < 0) {
+            snprintf(outcome->diagnostics, sizeof(outcome->diagnostics), "%s", err.message);
+            outcome->exit_status = EXIT_STATUS_ABORTED;
+        }
     }
 }
 
@@ -186,16 +220,19 @@ int main(int argc, char **argv)
     if (argc != 2 || argv[1][0] != '/')
         errx(EXIT_FAILURE, "only nmd runs this program");
 
-    struct supervisor supervisor = {.outcome = map_outcome(argv[1])};
+    static struct supervisor supervisor;
+    supervisor.outcome = map_outcome(argv[1]);
     struct error err;
     if (start_command(&supervisor, &err) < 0) {
         abandon_launch(supervisor.outcome, &err);
         return EXIT_SUCCESS;
     }
-    supervise(&supervisor);
+    while (supervisor.phase != KILLING && should_wait(&supervisor))
+        take_turn(&supervisor);
 
     /* Each death hands the next generation to the subreaper. */
     while (kill_children())
         reap(&supervisor, true);
+    finish_relays(&supervisor);
     return EXIT_SUCCESS;
 }

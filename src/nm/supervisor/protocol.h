@@ -14,13 +14,14 @@
 
 /* The supervisor's one argument is the path of its outcome file, and it inherits these. */
 enum supervisor_descriptor {
-    ORDERS_FD = 0, /* each byte is ORDER_STOP, or a signal for the command's process group */
+    ORDERS_FD = 0, /* each byte is an order below, or a signal for the command's process group */
     LAUNCH_FD = 1, /* closes as the command is executed, or gets a byte if that cannot be done */
     PLAN_FD = 3,
 };
 
 enum {
-    ORDER_STOP = 0
+    ORDER_STOP = 0,
+    ORDER_RESUME_OUTPUT = UINT8_MAX, /* a reader has deleted segments */
 };
 
 /* nmd writes the file first, with EXIT_STATUS_UNFINISHED, so a full disk cannot lose the exit. */
@@ -35,6 +36,8 @@ struct plan {
         uint64_t mark; /* see struct enclosure */
         uid_t uid;
         gid_t gid;
+        bool relays_output, awaits_reader;
+        int64_t output_limit_mb;
     } numbers;
     const gid_t *groups;
     size_t group_count;

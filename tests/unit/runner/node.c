@@ -64,6 +64,7 @@ int node_set_up(UNUSED void **state)
         .work_dir = path_in(node.directory, "work"),
         .log_dir = path_in(node.directory, "logs"),
         .log_retention_ms = 3600000,
+        .output_limit_mb = 64,
         .enforcement = group_enforcement,
         .kill_grace_ms = 3600000,
         .allow_root = true,

@@ -166,10 +166,10 @@ static void on_output(void *context, const struct output *output, const struct e
         return;
     }
     reply->finished = output->finished;
-    reply->length = output->data[OUTPUT_STDOUT].length;
+    reply->length = output->pieces[OUTPUT_STDOUT].data.length;
     for (size_t i = 0; i < OUTPUT_STREAMS; i++)
-        reply->text[i] = arena_printf(&node.arena, "%.*s", (int)output->data[i].length,
-                                      (char *)output->data[i].data ?: "");
+        reply->text[i] = arena_printf(&node.arena, "%.*s", (int)output->pieces[i].data.length,
+                                      (char *)output->pieces[i].data.data ?: "");
 }
 
 static struct reply *ask(struct container_id id, int64_t out, int64_t err, int64_t wait_ms)
@@ -224,6 +224,7 @@ TEST(output_outlasts_its_container)
 
     id.number++;
     assert_true(await_reply(ask(id, 0, 0, FOREVER_MS))->finished);
+    assert_contains(await_reply(ask(id, 0, 1, FOREVER_MS))->err.message, "no longer keeps");
 }
 
 TEST(only_plain_files_are_read_as_output)

@@ -166,6 +166,7 @@ TEST(a_new_runner_ends_what_an_earlier_one_left)
     node_open();
     assert_false(is_alive(left.daemons[0]) || is_alive(left.daemons[1]));
     AWAIT(!is_alive(left.supervisors[0]));
+    node.application++; /* no id is ever used twice */
     assert_ends_with(submit(shell("ls")), 0, "");
     node_close();
 
