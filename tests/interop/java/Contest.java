@@ -37,6 +37,7 @@ final class Contest {
     private final List<Rival> rivals = new ArrayList<>();
     private final Deque<Holding> holdings = new ArrayDeque<>(); // oldest first
     private Instant lastChange = Instant.now();
+    private long mostMemory; // that was ever held; reaching it again shows that no more will come
 
     private void enter(String description) throws Exception {
         String[] fields = description.split(",");
@@ -78,12 +79,18 @@ final class Contest {
                 .toList();
     }
 
+    private long memory() {
+        return holdings.stream()
+                .mapToLong(held -> held.rival.request.getCapability().getMemorySize())
+                .sum();
+    }
+
     private boolean isCalm(Duration lull) {
         return Instant.now().isAfter(lastChange.plus(lull));
     }
 
     private List<Long> endOldest() throws Exception {
-        int before = holdings.size();
+        mostMemory = Math.max(mostMemory, memory());
         Holding oldest = holdings.getFirst();
         oldest.rival.master.rm.releaseAssignedContainer(oldest.container);
         var briskly = new Await(Duration.ofMillis(2));
@@ -91,7 +98,7 @@ final class Contest {
         return briskly.until(
                 "its room to be used",
                 this::poll,
-                shares -> holdings.size() >= before || isCalm(LULL));
+                shares -> memory() >= mostMemory || isCalm(LULL));
     }
 
     /** Returns the shares after each of as many ends as there are containers. */
