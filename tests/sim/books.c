@@ -26,12 +26,15 @@ static void check_group(const struct sim *sim, const struct group *group, struct
 static struct totals check_node(const struct sim *sim, const struct node *node)
 {
     struct totals totals = {0};
+    struct resources stopping = NO_RESOURCES;
     int64_t containers = 0, reservations = 0;
     const struct container *container;
     TAILQ_FOREACH(container, &node->containers, node_link) {
         require(sim, resources_equal(container->charged,
                                      resources_max(container->enforced, container->issued_peak)));
         totals.charged = resources_add(totals.charged, container->charged);
+        stopping =
+            resources_add(stopping, container->stop_reason ? container->charged : NO_RESOURCES);
         containers++;
     }
 
@@ -46,6 +49,7 @@ static struct totals check_node(const struct sim *sim, const struct node *node)
         reservations += !claim->ask->growing;
     }
     require(sim, resources_equal(node->charged, totals.charged));
+    require(sim, resources_equal(node->stopping, stopping));
     require(sim, resources_equal(node->reserved, totals.reserved));
     require(sim, resources_fit(node->charged, node->usable));
     require(sim, node->container_count == containers && node->reservation_count == reservations);

@@ -70,14 +70,29 @@ static void check_preemption(const struct sim *sim, const struct container *cont
     require(sim, !is_preempted || sim->now_ms >= memory->warned_ms + policy->preemption_grace_ms);
 }
 
-static void check_admission(const struct sim *sim, const struct application *app)
+/* How much the queue's masters have grown since the last check, perhaps after an admission. */
+static struct resources masters_growth(struct sim *sim, const struct queue *queue)
+{
+    struct resources growth = NO_RESOURCES;
+    const struct application *app;
+    TAILQ_FOREACH(app, &queue->apps, queue_link) {
+        const struct container *master = app->kind == APP_MANAGED ? app->master.container : NULL;
+        if (master && !resources_are_none(recall(sim, master)->charged))
+            growth = resources_add(growth,
+                                   resources_excess(master->charged, recall(sim, master)->charged));
+    }
+    return growth;
+}
+
+static void check_admission(struct sim *sim, const struct application *app)
 {
     const struct queue *queue = app->queue;
     require(sim, queue->admitted_count <= queue->spec->max_running_applications);
     if (app->kind != APP_MANAGED)
         return;
     /* Only the first to start may be over the share. */
-    struct resources others = resources_subtract(queue->masters, app->master_size);
+    struct resources others = resources_excess(
+        queue->masters, resources_add(app->master_size, masters_growth(sim, queue)));
     require(sim,
             resources_are_none(others) ||
                 resources_fit(app->master_size, resources_excess(queue->master_limit, others)));
@@ -85,6 +100,13 @@ static void check_admission(const struct sim *sim, const struct application *app
 
 void check_history(struct sim *sim)
 {
+    for (struct sim_master *master = sim->masters; master < sim->masters + sim->master_count;
+         master++) {
+        const struct application *app = application_find(sim->rm, master->attempt.app);
+        if (app && app->is_admitted && !TAKE_LEAVING(master->was_admitted, true) &&
+            !application_has_ended(app))
+            check_admission(sim, app);
+    }
     for (const struct container *container = sim->rm->containers; container;
          container = container->hh.next) {
         struct memory *memory = recall(sim, container);
@@ -92,12 +114,5 @@ void check_history(struct sim *sim)
             check_rise(sim, container, memory->charged);
         memory->charged = container->charged;
         check_preemption(sim, container, memory);
-    }
-    for (struct sim_master *master = sim->masters; master < sim->masters + sim->master_count;
-         master++) {
-        const struct application *app = application_find(sim->rm, master->attempt.app);
-        if (app && app->is_admitted && !TAKE_LEAVING(master->was_admitted, true) &&
-            !application_has_ended(app))
-            check_admission(sim, app);
     }
 }

@@ -51,8 +51,7 @@ struct rm_effect {
 
 struct preemption {
     int64_t round, last_round_ms, next_round_ms;
-    int64_t effort;
-    struct node *next_node;
+    int64_t effort, queues_passed;
     TAILQ_HEAD(urgent_claims, claim) urgent; /* oldest first */
     TAILQ_HEAD(, container) warned;
 };

@@ -42,6 +42,8 @@ static void book(struct rm *rm, struct container *container, struct resources ch
 
     container->charged = charged;
     container->node->charged = resources_add(container->node->charged, change);
+    if (container->stop_reason)
+        container->node->stopping = resources_add(container->node->stopping, change);
     group_book(rm, &app->group, change, NO_RESOURCES);
     scheduler_node_changed(rm, container->node, gives_room);
 }
@@ -88,6 +90,7 @@ void container_stop(struct rm *rm, struct container *container, enum exit_status
         return;
     container->stop_reason = reason;
     container->stop_status = status;
+    container->node->stopping = resources_add(container->node->stopping, container->charged);
     timeout_stop(&rm->unused_grants, &container->unused_grant);
     resize_cancel(rm, container);
     mailbox_retract(container);

@@ -32,6 +32,12 @@ struct node {
     int64_t reservation_count;  /* of claims for new containers */
     struct stall stall;
 
+    struct resources stopping; /* the part of `charged` that rmd has ordered stopped */
+    /* What `preempt_round`, and no later round of preemption, takes from it and has promised on it.
+     */
+    int64_t preempt_round;
+    struct resources condemned, promised;
+
     TAILQ_HEAD(, container) orders; /* those with an unanswered order, soonest due first */
     VECTOR(struct signal_order) signals;
     VECTOR(struct app_id) finished_apps;

@@ -22,6 +22,7 @@ struct place *place_get(struct rm *rm, const char *name)
     if (!place) {
         place = NEW(struct place);
         place->name = xstrdup(name);
+        TAILQ_INIT(&place->berths);
         TAILQ_INIT(&place->stale);
         HASH_ADD_KEYPTR(hh, rm->places, place->name, strlen(place->name), place);
     }
@@ -50,8 +51,12 @@ static void set_stale(struct berth *berth, bool is_stale)
 void places_add_node(struct rm *rm, struct node *node, const char *rack)
 {
     const char *names[PLACE_LEVELS] = {node->address.host, rack, ANYWHERE};
-    for (int level = 0; level < PLACE_LEVELS; level++)
-        node->berths[level] = (struct berth){place_get(rm, names[level]), node};
+    for (int level = 0; level < PLACE_LEVELS; level++) {
+        struct place *place = place_get(rm, names[level]);
+        node->berths[level] = (struct berth){place, node};
+        TAILQ_INSERT_TAIL(&place->berths, &node->berths[level], link);
+        place->node_count++;
+    }
 }
 
 void places_remove_node(struct rm *rm, struct node *node)
@@ -60,6 +65,8 @@ void places_remove_node(struct rm *rm, struct node *node)
         set_stale(berth, false);
         fit_index_remove(&berth->place->with_room, &berth->with_room);
         fit_index_remove(&berth->place->reservable, &berth->reservable);
+        TAILQ_REMOVE(&berth->place->berths, berth, link);
+        berth->place->node_count--;
         place_release(rm, TAKE(berth->place));
     }
 }
@@ -75,7 +82,8 @@ static void reindex(struct berth *berth)
     struct place *place = berth->place;
     struct node *node = berth->node;
     struct resources room = node_room(node);
-    struct rank rank = {-room.memory_mb, 0, node->registration};
+    /* Going last among its equals, it takes a path down the index that is still in the cache. */
+    struct rank rank = {-room.memory_mb, ++place->updates, node->registration};
 
     if (node_has_room(node))
         fit_index_put(&place->with_room, &berth->with_room, node, rank, room);

@@ -28,18 +28,21 @@ struct berth {
     struct node *node;
     struct fit_entry with_room, reservable;
     bool is_stale;
-    TAILQ_ENTRY(berth) stale_link;
+    TAILQ_ENTRY(berth) link, stale_link;
 };
 
 struct place {
     char *name;
     int64_t references;
+    TAILQ_HEAD(, berth) berths;
+    int64_t node_count;
 
     /* The emptiest node goes first, which leaves containers the most room to grow. These two are
      * brought up to date only when they are searched, as most hosts and racks never are. */
     struct fit_index with_room;  /* sized by room */
     struct fit_index reservable; /* sized by node_offer() */
     TAILQ_HEAD(, berth) stale;
+    int64_t updates;
 
     struct fit_index watchers[WATCHES];
     UT_hash_handle hh;

@@ -9,8 +9,8 @@
 /* These bound a round on a large cluster. The next round goes on from the next node. */
 enum {
     ROUND_INTERVAL_MS = 250,
-    EFFORT_PER_ROUND = 100000, /* in nodes and containers looked at */
-    NODES_COMPARED = 32,
+    EFFORT_PER_ROUND = 30000, /* in nodes and containers looked at */
+    NODES_COMPARED = 16,
     RECENT_NODES_COMPARED = 4,
     WASTED_EFFORT_PER_ROUND = 100, /* on average, by an ask for which there is no room to be made */
 };
@@ -23,6 +23,7 @@ struct sentence {
 struct round {
     struct rm *rm;
     struct eviction best, trial;
+    int nodes_compared;
     VECTOR(struct sentence) sentences; /* those of one claim stand together */
 };
 
@@ -58,8 +59,7 @@ static void promise(struct round *round, struct claim *claim)
 {
     claim_make_urgent(round->rm, claim);
     drop_others_reservations(round->rm, claim);
-    for (struct queue *queue = claim->ask->app->queue; queue; queue = queue->parent)
-        queue->promised = resources_add(queue->promised, claim->need);
+    victims_promise(round->rm, claim);
     VECTOR_FOREACH(victim, &round->best.victims)
         VECTOR_PUSH(&round->sentences, (struct sentence){*victim, claim});
 }
@@ -73,8 +73,8 @@ static bool has_effort_left(const struct rm *rm)
 static bool try_node(struct round *round, const struct ask *ask, struct node *node)
 {
     round->rm->preemption.effort++;
-    if (node->state != NODE_RUNNING || !locality_could_fit(ask, node) ||
-        !locality_permits(ask, node) || !eviction_plan(round->rm, ask, node, &round->trial))
+    if (!locality_could_fit(ask, node) || !locality_permits(ask, node) ||
+        !eviction_plan(round->rm, ask, node, &round->trial))
         return false;
     eviction_undo(&round->trial);
     if (!round->best.node || round->trial.node_has_room ||
@@ -88,29 +88,45 @@ static bool is_unbeatable(const struct eviction *eviction)
     return eviction->node && eviction->node_has_room;
 }
 
+static bool should_look_on(const struct round *round)
+{
+    return round->nodes_compared < NODES_COMPARED && !is_unbeatable(&round->best) &&
+           has_effort_left(round->rm);
+}
+
+/* The list turns, so the next search goes on where this one stops. */
+static void try_place(struct round *round, const struct ask *ask, struct place *place)
+{
+    for (int64_t left = place->node_count; left && should_look_on(round); left--) {
+        struct berth *berth = TAILQ_FIRST(&place->berths);
+        TAILQ_REMOVE(&place->berths, berth, link);
+        TAILQ_INSERT_TAIL(&place->berths, berth, link);
+        round->nodes_compared += try_node(round, ask, berth->node);
+    }
+}
+
 /* The node where room costs least, or NULL. It condemns no one. */
 static struct node *find_node(struct round *round, const struct ask *ask)
 {
-    struct rm *rm = round->rm;
     round->best.node = NULL;
+    round->nodes_compared = 0;
     if (ask->growing)
         return try_node(round, ask, ask->growing->node) ? round->best.node : NULL;
 
     /* What the last few claims take may leave enough over. */
-    const struct claim *recent = TAILQ_LAST(&rm->preemption.urgent, urgent_claims);
-    for (int left = RECENT_NODES_COMPARED; left && recent && !is_unbeatable(&round->best); left--) {
+    const struct claim *recent = TAILQ_LAST(&round->rm->preemption.urgent, urgent_claims);
+    for (int left = RECENT_NODES_COMPARED; left && recent && should_look_on(round); left--) {
         try_node(round, ask, recent->node);
         recent = TAILQ_PREV(recent, urgent_claims, urgent_link);
     }
 
-    int found = 0;
-    for (unsigned left = HASH_COUNT(rm->nodes);
-         left && found < NODES_COMPARED && !is_unbeatable(&round->best) && has_effort_left(rm);
-         left--) {
-        struct node *node = rm->preemption.next_node ?: rm->nodes;
-        rm->preemption.next_node = node->hh.next;
-        found += try_node(round, ask, node);
-    }
+    if (!ask->anywhere.is_strict)
+        try_place(round, ask, ask->anywhere.place);
+    else
+        for (const struct wish *wish = ask->wishes; wish && should_look_on(round);
+             wish = wish->hh.next)
+            if (!wish->is_strict)
+                try_place(round, ask, wish->place);
     return round->best.node;
 }
 
@@ -225,18 +241,20 @@ static bool wants_its_guarantee(const struct rm *rm, const struct queue *queue)
     return waits && queue_is_leaf(queue) && queue_share(rm, queue, group->charged) < 1;
 }
 
-/* Starts from a different queue each round, so that none can use up the effort of all. */
+/* Goes on from where the last round ran out of effort, so that none can use up the effort of all.
+ */
 static void plead_for_leaves(struct round *round)
 {
     struct rm *rm = round->rm;
     const struct queue *first = rm->queues;
-    for (int64_t skip = rm->preemption.round % HASH_COUNT(rm->queues); skip; skip--)
+    for (int64_t skip = rm->preemption.queues_passed % HASH_COUNT(rm->queues); skip; skip--)
         first = first->hh.next;
 
     const struct queue *queue = first;
     do {
         if (wants_its_guarantee(rm, queue))
             plead_for_leaf(round, queue);
+        rm->preemption.queues_passed++;
     } while ((queue = queue->hh.next ?: rm->queues) != first && has_effort_left(rm));
 }
 

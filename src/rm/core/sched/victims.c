@@ -19,16 +19,34 @@ struct hunt {
     double best_relief;
 };
 
+static struct node *in_this_round(const struct rm *rm, struct node *node)
+{
+    if (TAKE_LEAVING(node->preempt_round, rm->preemption.round) != rm->preemption.round)
+        node->condemned = node->promised = NO_RESOURCES;
+    return node;
+}
+
 static void count_condemned(const struct container *container, struct resources amount)
 {
+    if (!container->stop_reason)
+        container->node->condemned = resources_add(container->node->condemned, amount);
     for (struct queue *queue = container->app->queue; queue; queue = queue->parent)
         queue->condemned = resources_add(queue->condemned, amount);
 }
 
 void victim_condemn(const struct rm *rm, struct container *container)
 {
+    in_this_round(rm, container->node);
     container->condemned_round = rm->preemption.round;
     count_condemned(container, container->charged);
+}
+
+void victims_promise(const struct rm *rm, const struct claim *claim)
+{
+    struct node *node = in_this_round(rm, claim->node);
+    node->promised = resources_add(node->promised, claim->need);
+    for (struct queue *queue = claim->ask->app->queue; queue; queue = queue->parent)
+        queue->promised = resources_add(queue->promised, claim->need);
 }
 
 static void let_off(struct container *container)
@@ -60,19 +78,13 @@ static double relief(struct resources charged, struct resources shortfall)
 }
 
 /* What the node lacks for this round's urgent claims and `extra`, once the condemned have gone. */
-static struct resources lack(const struct rm *rm, const struct node *node, struct resources extra)
+static struct resources lack(const struct rm *rm, struct node *node, struct resources extra)
 {
-    struct resources wanted = extra;
-    const struct claim *claim;
-    TAILQ_FOREACH(claim, &node->claims, node_link)
-        if (claim->urgent_round == rm->preemption.round)
-            wanted = resources_add(wanted, claim->need);
-
-    const struct container *container;
-    TAILQ_FOREACH(container, &node->containers, node_link)
-        if (!is_going(rm, container))
-            wanted = resources_add(wanted, container->charged);
-    return resources_excess(wanted, node->usable);
+    in_this_round(rm, node);
+    struct resources staying =
+        resources_subtract(node->charged, resources_add(node->stopping, node->condemned));
+    return resources_excess(resources_add(staying, resources_add(node->promised, extra)),
+                            node->usable);
 }
 
 static struct resources node_shortfall(const struct hunt *hunt)
@@ -87,13 +99,8 @@ static bool is_yet_to_go(const struct rm *rm, const struct container *container)
 
 void victims_apportion(const struct rm *rm, struct node *node)
 {
-    struct resources condemned = NO_RESOURCES;
+    struct resources missing = lack(rm, node, node->condemned);
     struct container *container;
-    TAILQ_FOREACH(container, &node->containers, node_link)
-        if (is_yet_to_go(rm, container))
-            condemned = resources_add(condemned, container->charged);
-
-    struct resources missing = lack(rm, node, condemned);
     TAILQ_FOREACH(container, &node->containers, node_link) {
         if (is_yet_to_go(rm, container) && relief(container->charged, missing) > 0) {
             container->owed =

@@ -27,5 +27,8 @@ bool victim_spare_if_needless(const struct rm *rm, struct container *container);
 /* Raises what the node's condemned containers owe, so that it is enough if they all shrink. */
 void victims_apportion(const struct rm *rm, struct node *node);
 
+/* Counts a claim as served, for the rest of this round. */
+void victims_promise(const struct rm *rm, const struct claim *claim);
+
 /* Counts a container as gone, for the rest of this round. */
 void victim_condemn(const struct rm *rm, struct container *container);
