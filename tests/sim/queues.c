@@ -3,8 +3,6 @@
 #include "rm/core/model/queue.h"
 #include "sim.h"
 
-static const char *const names[] = {"a", "b", "c"};
-
 static struct share pick_capacity(struct sim *sim, enum share_kind kind, double *percent_left,
                                   bool is_last)
 {
@@ -33,12 +31,12 @@ static void pick_limits(struct sim *sim, struct queue_spec *spec)
 
 static void add_children(struct sim *sim, struct arena *arena, struct queue_spec *parent, int depth)
 {
-    size_t count = 1 + (size_t)pick(sim, ARRAY_LENGTH(names));
+    size_t count = 1 + (size_t)pick(sim, 3);
     enum share_kind kind = (enum share_kind)(
         SHARE_PERCENT + pick(sim, parent->capacity.kind == SHARE_ABSOLUTE ? 2 : 3));
     double percent_left = 100;
     for (size_t i = 0; i < count; i++) {
-        struct queue_spec child = queue_spec_default(names[i]);
+        struct queue_spec child = queue_spec_default(arena_printf(arena, "q%zu", i));
         child.capacity = pick_capacity(sim, kind, &percent_left, i + 1 == count);
         pick_limits(sim, &child);
         if (depth < 2 && i == 0 && chance(sim, 60))

@@ -36,6 +36,7 @@ void nm_free(struct nm *nm)
 
 static void forget(struct nm *nm, struct nm_container *container)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds it
     HASH_DEL(nm->containers, container);
     free(container->refusal);
     free(container->diagnostics);

@@ -83,12 +83,15 @@ int64_t rm_next_deadline(const struct rm *rm)
     return next_ms;
 }
 
+static bool is_same_effect(const struct rm_effect *a, const struct rm_effect *b)
+{
+    return a->kind == b->kind && a->node == b->node && IDS_EQUAL(a->app, b->app);
+}
+
 void rm_emit(struct rm *rm, struct rm_effect effect)
 {
     /* A burst of changes to one application or node needs one wake-up. */
-    const struct rm_effect *last =
-        rm->effects.count ? &rm->effects.items[rm->effects.count - 1] : NULL;
-    if (!last || last->kind != effect.kind || last->node != effect.node ||
-        !IDS_EQUAL(last->app, effect.app))
+    size_t count = rm->effects.count;
+    if (!count || !is_same_effect(&rm->effects.items[count - 1], &effect))
         VECTOR_PUSH(&rm->effects, effect);
 }

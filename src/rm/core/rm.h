@@ -51,7 +51,8 @@ struct rm_effect {
 
 struct preemption {
     int64_t round, last_round_ms, next_round_ms;
-    int64_t effort, queues_passed;
+    int64_t effort;
+    const struct queue *next_queue;          /* NULL for the first */
     TAILQ_HEAD(urgent_claims, claim) urgent; /* oldest first */
     TAILQ_HEAD(, container) warned;
 };

@@ -128,7 +128,7 @@ TEST(a_key_may_be_set_once)
 {
     assert_refused("vcores: 2\nname: x\nvcores: 3\n",
                    "sample.yaml:3: vcores is already set on line 1");
-    assert_refused("vcores: 2\n---\nvcores: 3\n", "already set on line 1");
+    assert_refused("vcores: 2\n---\nvcores: 3\n", "a second document begins here");
 }
 
 TEST(bad_values_say_what_is_wrong)

@@ -53,7 +53,7 @@ TEST(a_queue_gets_its_guarantee_back_after_the_grace_and_no_more)
 
     pass_time(GRACE_MS - 2 * A_ROUND_MS);
     assert_int_equal(end_the_preempted(), 0);
-    pass_time(2 * A_ROUND_MS);
+    pass_time(2 * (int64_t)A_ROUND_MS);
     assert_int_equal(end_the_preempted(), 4);
     assert_int_equal(charged_mb(owed), 4096);
     assert_ptr_equal(oldest(borrower), first);

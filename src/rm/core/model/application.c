@@ -245,6 +245,7 @@ void applications_forget(struct rm *rm, int64_t keep)
     for (; rm->history_count > keep; rm->history_count--) {
         struct application *app = TAILQ_FIRST(&rm->history);
         TAILQ_REMOVE(&rm->history, app, history_link);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds it
         HASH_DEL(rm->apps, app);
         rm->last_forgotten_app_number = MAX(rm->last_forgotten_app_number, app->id.number);
         arena_clear(&app->texts);

@@ -90,6 +90,7 @@ static struct queue *add_queue(struct rm *rm, struct queue *parent, const char *
 
 static void remove_queue(struct rm *rm, struct queue *queue)
 {
+    rm->preemption.next_queue = NULL;
     HASH_DEL(rm->queues, queue);
     VECTOR_CLEAR(&queue->children);
     free(queue->path);

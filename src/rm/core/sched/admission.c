@@ -96,6 +96,13 @@ struct queue *admission_choose(const struct rm *rm, const struct identity *calle
     return queue && check_entry(queue, caller, NULL, err) == 0 ? queue : NULL;
 }
 
+static void count_applications(struct queue *queue, int change)
+{
+    do
+        queue->app_count += change;
+    while ((queue = queue->parent));
+}
+
 static void count_admitted(struct application *app, int sign)
 {
     struct queue *leaf = app->queue;
@@ -163,8 +170,7 @@ void admission_join(struct rm *rm, struct application *app, struct queue *queue)
         TAILQ_INSERT_HEAD(&queue->containers, container, queue_link);
     group_attach(rm, &app->group, &queue_add_user(rm, queue, app->user)->group);
 
-    for (struct queue *above = queue; above; above = above->parent)
-        above->app_count++;
+    count_applications(queue, +1);
     if (app->is_admitted)
         count_admitted(app, +1);
     set_priority(rm, app, app->priority);
@@ -173,12 +179,12 @@ void admission_join(struct rm *rm, struct application *app, struct queue *queue)
 
 void admission_end(struct rm *rm, struct application *app)
 {
-    for (struct queue *above = app->queue; above; above = above->parent)
-        above->app_count--;
+    struct queue *leaf = app->queue;
     if (app->is_admitted)
         count_admitted(app, -1);
-    fit_index_remove(&app->queue->unadmitted, &app->admission_entry);
-    admission_review(rm, app->queue);
+    fit_index_remove(&leaf->unadmitted, &app->admission_entry);
+    count_applications(leaf, -1);
+    admission_review(rm, leaf);
 }
 
 void admission_leave(struct rm *rm, struct application *app)

@@ -34,6 +34,7 @@ void place_release(struct rm *rm, struct place *place)
 {
     if (--place->references)
         return;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds it
     HASH_DEL(rm->places, place);
     free(place->name);
     free(place);

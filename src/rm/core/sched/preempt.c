@@ -246,16 +246,13 @@ static bool wants_its_guarantee(const struct rm *rm, const struct queue *queue)
 static void plead_for_leaves(struct round *round)
 {
     struct rm *rm = round->rm;
-    const struct queue *first = rm->queues;
-    for (int64_t skip = rm->preemption.queues_passed % HASH_COUNT(rm->queues); skip; skip--)
-        first = first->hh.next;
-
-    const struct queue *queue = first;
+    const struct queue *first = rm->preemption.next_queue ?: rm->queues, *queue = first;
     do {
         if (wants_its_guarantee(rm, queue))
             plead_for_leaf(round, queue);
-        rm->preemption.queues_passed++;
-    } while ((queue = queue->hh.next ?: rm->queues) != first && has_effort_left(rm));
+        queue = queue->hh.next ?: rm->queues;
+    } while (queue != first && has_effort_left(rm));
+    rm->preemption.next_queue = queue;
 }
 
 static void warn_victims(struct round *round)
