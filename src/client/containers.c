@@ -3,7 +3,7 @@
 
 #include "client/cluster.h"
 #include "client/records.h"
-#include "proto/elastane.pb-c.h"
+#include "proto/client.pb-c.h"
 
 static struct elastane_container public_container(struct arena *arena,
                                                   const Pb__ContainerReport *report)
@@ -25,8 +25,8 @@ static struct elastane_container public_container(struct arena *arena,
 struct elastane_container *elastane_list_containers(struct elastane *cluster, size_t *ret_count)
 {
     AUTO_ARENA struct arena arena = {0};
-    const Pb__ListContainersResponse *response =
-        cluster_call(cluster, REQUEST("listContainers", NULL, list_containers_response, 0), &arena,
+    const Pb__GetContainersResponse *response =
+        cluster_call(cluster, REQUEST("listContainers", NULL, get_containers_response, 0), &arena,
                      thread_error());
     if (!response)
         return NULL;

@@ -24,8 +24,8 @@ static int await_containers(struct elastane *cluster, struct app_id app, int64_t
 {
     int64_t deadline_ms = clock_now().steady_ms + bounded_wait(wait_ms);
     AUTO_ARENA struct arena arena = {0};
-    const Pb__ListContainersResponse *live = cluster_call(
-        cluster, REQUEST("listContainers", NULL, list_containers_response, 0), &arena, err);
+    const Pb__GetContainersResponse *live = cluster_call(
+        cluster, REQUEST("listContainers", NULL, get_containers_response, 0), &arena, err);
     if (!live)
         return -1;
 

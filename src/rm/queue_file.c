@@ -38,7 +38,11 @@ static int parse_percent(const struct setting_value *value, struct error *err)
 
 static int parse_factor(const struct setting_value *value, struct error *err)
 {
-    return parse_decimal(value->text, "", FACTOR_MAX, "a number such as 1.5", value->field, err);
+    if (parse_decimal(value->text, "", FACTOR_MAX, "a number such as 1.5", value->field, err) < 0)
+        return -1;
+    if (*(double *)value->field == 0)
+        return error_set(err, EINVAL, "it must be more than 0; for no limit, leave it out");
+    return 0;
 }
 
 /* "4 vcores" or "1 yarn.io/gpu". */
@@ -175,8 +179,8 @@ static const struct setting table[] = {
     {"capacity", &setting_share, AT(capacity)},
     {"maximum", &setting_share, AT(maximum)},
     {"max-applications", &setting_count, AT(max_applications)},
-    {"submit-users", &setting_names, AT(submitters.users)},
-    {"submit-groups", &setting_names, AT(submitters.groups)},
+    {"submit-users", &setting_names, AT(submitters.users), .least = 1},
+    {"submit-groups", &setting_names, AT(submitters.groups), .least = 1},
     {"admin-users", &setting_names, AT(admins.users)},
     {"admin-groups", &setting_names, AT(admins.groups)},
     {"stopped", &setting_flag, AT(stopped)},

@@ -105,6 +105,15 @@ static int read_item(struct reader *reader, struct setting_value value, struct e
     return store(value, scalar(reader), err);
 }
 
+static int check_may_be_empty(const struct setting *setting, struct error *err)
+{
+    if (setting->least)
+        return error_set(
+            err, EINVAL,
+            "an empty list could mean no one or no restriction; name someone, or remove it");
+    return 0;
+}
+
 static int read_value(struct reader *reader, struct setting_value value, struct error *err)
 {
     size_t list_size = value.setting->type->list_size;
@@ -113,10 +122,11 @@ static int read_value(struct reader *reader, struct setting_value value, struct 
 
     memset(value.field, 0, list_size);
     if (reader->event.type != YAML_SEQUENCE_START_EVENT)
-        return is_null(reader) ? 0 : read_item(reader, value, err);
-    while (advance(reader, err) == 0) {
+        return is_null(reader) ? check_may_be_empty(value.setting, err)
+                               : read_item(reader, value, err);
+    for (bool is_empty = true; advance(reader, err) == 0; is_empty = false) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
-            return 0;
+            return is_empty ? check_may_be_empty(value.setting, err) : 0;
         if (read_item(reader, value, err) < 0)
             break;
     }

@@ -42,7 +42,7 @@ struct setting {
     size_t offset;
     const char *initial; /* as in a file, a list's items apart by spaces; NULL leaves zeroes */
     const char *help;
-    int64_t least, most;        /* for numbers; `most` is ignored if 0 */
+    int64_t least, most; /* `most` is ignored if 0; a list with a `least` of 1 may not be empty */
     const char *const *choices; /* for setting_choice; ends with NULL */
 };
 

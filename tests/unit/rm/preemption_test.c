@@ -292,6 +292,78 @@ TEST(room_that_frees_up_under_a_borrowers_reservation_saves_the_victim)
     assert_int_equal(charged_mb(owed), 2048);
 }
 
+TEST(a_reservation_beyond_the_nodes_first_compared_still_saves_the_victim)
+{
+    halves();
+    for (int i = 0; i < 20; i++) {
+        AUTO_FREE char *host = xasprintf("n%d", i);
+        run_on(borrower, add_node(host, 2048), i == 18 ? 1024 : 2048);
+    }
+    ask(borrower, 1, MB(2048));
+    ask(owed, 1, MB(1024));
+    pass_time(GRACE_MS + A_ROUND_MS);
+    assert_int_equal(end_the_preempted(), 0);
+    assert_int_equal(charged_mb(owed), 1024);
+}
+
+/* Returns an application that borrows outside the capped team. */
+static struct application *team_beside_an_outsider(void)
+{
+    queue("team", PERCENT(50))->maximum = PERCENT(50);
+    queue("outsider", PERCENT(10));
+    queue("idle", PERCENT(40));
+    queue("team.owed", PERCENT(75));
+    queue("team.borrower", PERCENT(25));
+    apply_plan();
+    owed = start_app("ann", "owed");
+    borrower = start_app("bob", "borrower");
+    return start_app("cy", "outsider");
+}
+
+TEST(what_victims_owe_under_a_parents_cap_adds_up_to_enough)
+{
+    team_beside_an_outsider();
+    add_node("n", 16384);
+    ask(borrower, 4, MB(2048));
+    ask(owed, 1, MB(2560));
+    pass_time(A_ROUND_MS);
+    int64_t owed_mb = 0;
+    const struct container *container;
+    TAILQ_FOREACH(container, &rm->preemption.warned, warned_link)
+        owed_mb += container->owed.memory_mb;
+    assert_int_equal(owed_mb, 2560);
+}
+
+TEST(a_victim_that_frees_both_the_node_and_the_cap_is_preferred)
+{
+    struct application *outsider = team_beside_an_outsider();
+    struct node *home = add_node("home", 4096), *away = add_node("away", 4096);
+    struct container *grower = run_on(owed, home, 1024), *neighbour = run_on(borrower, home, 1024);
+    run_on(borrower, away, 2048);
+    run_on(outsider, home, 2048);
+    resize(grower, 2048);
+    pass_time(A_ROUND_MS);
+    assert_int_equal(count_warned(), 1);
+    assert_true(container_is_warned(neighbour));
+}
+
+TEST(a_borrowers_reservation_does_not_take_back_what_a_kill_freed)
+{
+    struct application *outsider = team_beside_an_outsider();
+    struct node *home = add_node("home", 4096), *away = add_node("away", 4096);
+    struct container *grower = run_on(owed, home, 1024);
+    run_on(outsider, home, 3072);
+    run_on(outsider, away, 1536);
+    ask(borrower, 5, MB(1024));
+    resize(grower, 3072);
+    pass_time(GRACE_MS + A_ROUND_MS);
+    assert_int_equal(youngest(borrower)->stop_status, EXIT_STATUS_PREEMPTED);
+
+    end(youngest(borrower));
+    assert_int_equal(end_the_preempted(), 1);
+    assert_int_equal(grower->size.memory_mb, 3072);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,6 +383,10 @@ int main(void)
         CLUSTER_TEST(a_later_claims_victim_saves_the_earlier_ones),
         CLUSTER_TEST(hopeless_asks_do_not_hold_up_the_rest_of_their_queue),
         CLUSTER_TEST(room_that_frees_up_under_a_borrowers_reservation_saves_the_victim),
+        CLUSTER_TEST(a_reservation_beyond_the_nodes_first_compared_still_saves_the_victim),
+        CLUSTER_TEST(what_victims_owe_under_a_parents_cap_adds_up_to_enough),
+        CLUSTER_TEST(a_victim_that_frees_both_the_node_and_the_cap_is_preferred),
+        CLUSTER_TEST(a_borrowers_reservation_does_not_take_back_what_a_kill_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

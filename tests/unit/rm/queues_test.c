@@ -342,6 +342,54 @@ TEST(a_queue_can_be_denied_a_named_resource)
     assert_int_equal(greedy("ann", "", MB(1024))->container_count, 8);
 }
 
+TEST(only_admins_move_past_a_limit_or_a_mapping)
+{
+    queue("default", PERCENT(70));
+    queue("capped", PERCENT(10))->maximum = PERCENT(10);
+    queue("per-user", PERCENT(10))->user_limit_factor = 1;
+    queue("single", PERCENT(10))->max_running_applications = 1;
+    mapping((struct queue_mapping){.user = "mal", .queue = "default", .overrides = true});
+    apply_plan();
+    add_node("n", 8192);
+    start_app("bob", "single");
+    struct application *app = greedy("ann", "", MB(1024));
+
+    const char *cases[][2] = {{"capped", "maximum"},
+                              {"per-user", "user-limit-factor"},
+                              {"single", "max-running-applications"}};
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        assert_int_equal(admission_move(rm, app, &(struct identity){"ann"}, cases[i][0], &err), -1);
+        assert_contains(err.message, cases[i][1]);
+    }
+    assert_int_equal(
+        admission_move(rm, start_app("mal", ""), &(struct identity){"mal"}, "capped", &err), -1);
+    assert_contains(err.message, "a mapping keeps");
+    assert_int_equal(
+        admission_move(rm, app, &(struct identity){"root", .is_admin = true}, "capped", &err), 0);
+}
+
+TEST(containers_that_are_moved_away_no_longer_count_as_stuck)
+{
+    queue("a", PERCENT(50))->maximum = PERCENT(50);
+    queue("b", PERCENT(50));
+    apply_plan();
+    add_node("n", 8192);
+    struct application *service = start_app("ann", "a"), *big = start_app("ann", "a"),
+                       *small = start_app("ann", "a");
+    ask(service, 3, MB(1024));
+    ask(big, 1, MB(2048));
+    ask(small, 1000, MB(1024));
+    pass_time(RESERVATION_TIMEOUT_MS);
+    ask(big, 0, MB(2048));
+    assert_int_equal(admission_move(rm, service, &(struct identity){"ann"}, "b", &err), 0);
+    rm_schedule(rm);
+
+    ask(big, 1, MB(2048));
+    end(oldest(small));
+    end(oldest(small));
+    assert_int_equal(charged_mb(big), 2048);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -366,6 +414,8 @@ int main(void)
         CLUSTER_TEST(a_master_above_the_cap_holds_up_no_one),
         CLUSTER_TEST(an_application_that_cannot_be_served_lends_its_priority_to_no_other),
         CLUSTER_TEST(a_queue_can_be_denied_a_named_resource),
+        CLUSTER_TEST(only_admins_move_past_a_limit_or_a_mapping),
+        CLUSTER_TEST(containers_that_are_moved_away_no_longer_count_as_stuck),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,10 +48,16 @@ bool queue_is_stopped(const struct queue *queue)
     return queue != NULL;
 }
 
-struct queue_user *queue_add_user(struct rm *rm, struct queue *queue, const char *name)
+struct queue_user *queue_find_user(const struct queue *queue, const char *name)
 {
     struct queue_user *user;
     HASH_FIND_STR(queue->users, name, user);
+    return user;
+}
+
+struct queue_user *queue_add_user(struct rm *rm, struct queue *queue, const char *name)
+{
+    struct queue_user *user = queue_find_user(queue, name);
     if (!user) {
         user = NEW(struct queue_user);
         user->group = (struct group){.kind = GROUP_USER, .limit = queue->user_limit};

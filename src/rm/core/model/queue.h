@@ -69,6 +69,7 @@ bool queue_is_stopped(const struct queue *queue);
 
 /* ---- For the rest of the core ---- */
 
+struct queue_user *queue_find_user(const struct queue *queue, const char *name);
 struct queue_user *queue_add_user(struct rm *rm, struct queue *queue, const char *name);
 void queue_release_user(struct queue_user *user);
 void queues_forget(struct rm *rm);

@@ -80,19 +80,25 @@ static struct queue *mapped_queue(const struct rm *rm, const struct queue_mappin
     return queue && queue_is_leaf(queue) ? queue : NULL;
 }
 
+static struct queue *follow_mappings(const struct rm *rm, const struct identity *caller,
+                                     bool names_a_queue)
+{
+    struct queue *queue = NULL;
+    for (size_t i = 0; !queue && i < rm->plan->mapping_count; i++) {
+        const struct queue_mapping *mapping = &rm->plan->mappings[i];
+        if ((!names_a_queue || mapping->overrides) && mapping_matches(mapping, caller))
+            queue = mapped_queue(rm, mapping, caller);
+    }
+    return queue;
+}
+
 struct queue *admission_choose(const struct rm *rm, const struct identity *caller,
                                const char *queue_name, struct error *err)
 {
     /* Stock clients say "default" when their user has said nothing. */
     bool is_named = *queue_name && !text_equal(queue_name, DEFAULT_QUEUE);
-    struct queue *queue = NULL;
-    for (size_t i = 0; !queue && i < rm->plan->mapping_count; i++) {
-        const struct queue_mapping *mapping = &rm->plan->mappings[i];
-        if ((!is_named || mapping->overrides) && mapping_matches(mapping, caller))
-            queue = mapped_queue(rm, mapping, caller);
-    }
-    if (!queue)
-        queue = queue_find(rm, is_named ? queue_name : DEFAULT_QUEUE, err);
+    struct queue *queue = follow_mappings(rm, caller, is_named)
+                              ?: queue_find(rm, is_named ? queue_name : DEFAULT_QUEUE, err);
     return queue && check_entry(queue, caller, NULL, err) == 0 ? queue : NULL;
 }
 
@@ -109,6 +115,13 @@ static void count_admitted(struct application *app, int sign)
     leaf->admitted_count += sign;
     leaf->masters =
         (sign > 0 ? resources_add : resources_subtract)(leaf->masters, app->master_size);
+}
+
+/* One master always starts, however small the share. */
+static struct resources room_for_masters(const struct queue *leaf)
+{
+    return resources_are_none(leaf->masters) ? UNLIMITED_RESOURCES
+                                             : resources_excess(leaf->master_limit, leaf->masters);
 }
 
 /* One that is larger could never be placed, so it is passed over. */
@@ -133,11 +146,7 @@ void admission_master_resized(struct rm *rm, struct application *app, struct res
 void admission_review(struct rm *rm, struct queue *leaf)
 {
     while (leaf->admitted_count < leaf->spec->max_running_applications) {
-        /* One master always starts, however small the share. */
-        struct resources room = resources_are_none(leaf->masters)
-                                    ? UNLIMITED_RESOURCES
-                                    : resources_excess(leaf->master_limit, leaf->masters);
-        room = resources_min(room, largest_master(leaf));
+        struct resources room = resources_min(room_for_masters(leaf), largest_master(leaf));
         struct application *app =
             fit_index_find(&leaf->unadmitted, resources_negate(room), NULL, NULL);
         if (!app)
@@ -190,11 +199,14 @@ void admission_end(struct rm *rm, struct application *app)
 void admission_leave(struct rm *rm, struct application *app)
 {
     struct queue_user *user = CONTAINER_OF(app->group.parent, struct queue_user, group);
+    struct container *container;
+    TAILQ_FOREACH(container, &app->containers, app_link) {
+        TAILQ_REMOVE(&app->queue->containers, container, queue_link);
+        group_note_release(rm, &user->group,
+                           (struct release){container->serial, container->charged});
+    }
     group_attach(rm, &app->group, NULL);
     queue_release_user(user);
-    struct container *container;
-    TAILQ_FOREACH(container, &app->containers, app_link)
-        TAILQ_REMOVE(&app->queue->containers, container, queue_link);
     TAILQ_REMOVE(&app->queue->apps, app, queue_link);
     app->queue = NULL;
 }
@@ -206,6 +218,48 @@ static int check_not_ended(const struct application *app, struct error *err)
     return 0;
 }
 
+/* The setting that the application would overstep in `leaf`, or NULL. */
+static const char *overstepped_setting(const struct application *app, const struct queue *leaf)
+{
+    struct resources charged = app->group.charged;
+    for (const struct queue *queue = leaf; !queue_contains(queue, app->queue);
+         queue = queue->parent)
+        if (!resources_fit(charged,
+                           resources_excess(queue->group.limit, group_used(&queue->group))))
+            return "maximum";
+
+    const struct queue_user *user = queue_find_user(leaf, app->user);
+    bool is_users_first = !user && app->container_count == 1;
+    if (!is_users_first &&
+        !resources_fit(charged, resources_excess(leaf->user_limit,
+                                                 user ? group_used(&user->group) : NO_RESOURCES)))
+        return "user-limit-factor";
+    if (app->is_admitted && leaf->admitted_count >= leaf->spec->max_running_applications)
+        return "max-running-applications";
+    return app->is_admitted && !resources_fit(app->master_size, room_for_masters(leaf))
+               ? "master-share"
+               : NULL;
+}
+
+/* A move must not get a user what a submission would not. */
+static int check_move(const struct rm *rm, const struct application *app,
+                      const struct identity *caller, const struct queue *leaf, struct error *err)
+{
+    if (admission_may_administer(leaf, caller))
+        return 0;
+    const struct queue *assigned = follow_mappings(rm, caller, true);
+    if (assigned && assigned != leaf)
+        return error_set(err, ERR_DENIED, "a mapping keeps the applications of %s in %s",
+                         caller->user, assigned->path);
+    const char *setting = overstepped_setting(app, leaf);
+    if (setting)
+        return error_set(
+            err, ERR_DENIED,
+            "%s has no room for %s within its %s, and only its admins may move past that",
+            leaf->path, resources_label(app->group.charged).text, setting);
+    return 0;
+}
+
 int admission_move(struct rm *rm, struct application *app, const struct identity *caller,
                    const char *queue_name, struct error *err)
 {
@@ -214,7 +268,8 @@ int admission_move(struct rm *rm, struct application *app, const struct identity
         return -1;
     if (queue == app->queue)
         return 0;
-    if (check_entry(queue, caller, app->queue, err) < 0)
+    if (check_entry(queue, caller, app->queue, err) < 0 ||
+        check_move(rm, app, caller, queue, err) < 0)
         return -1;
 
     asks_start_over(rm, app);

@@ -11,7 +11,8 @@ bool admission_controls(const struct rm *rm, const struct identity *caller,
 bool admission_may_submit(const struct queue *queue, const struct identity *caller);
 bool admission_may_administer(const struct queue *queue, const struct identity *caller);
 
-/* Its containers go with it, even past the new queue's limits. Its reservations are made afresh. */
+/* Its containers go with it, and its reservations are made afresh. Only the new queue's admins may
+ * take that past its limits. */
 int admission_move(struct rm *rm, struct application *app, const struct identity *caller,
                    const char *queue_name, struct error *err);
 

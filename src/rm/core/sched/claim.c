@@ -69,6 +69,13 @@ void claim_drop(struct rm *rm, struct claim *claim)
     free(claim);
 }
 
+const struct group *claim_blocker(const struct claim *claim)
+{
+    const struct group *group = &claim->ask->app->group;
+    return claim_is_urgent(claim) ? group_charge_blocker(group, claim->need)
+                                  : group_reservation_blocker(group, claim->need);
+}
+
 /* An urgent claim may be held up by a limit, whose easing would not lead the scheduler to it. */
 static void look_again(struct rm *rm, const struct claim *claim)
 {

@@ -22,6 +22,10 @@ static inline bool claim_is_urgent(const struct claim *claim)
     return claim->urgent_round != 0;
 }
 
+/* The limit that keeps it from being granted, or NULL. Limits may have fallen since it was made,
+ * and an urgent claim may have been made past one; it then goes before the other reservations. */
+const struct group *claim_blocker(const struct claim *claim);
+
 /* Puts it ahead of every claim on its node that this round of preemption has not put there. */
 void claim_make_urgent(struct rm *rm, struct claim *claim);
 void claim_end_urgency(struct rm *rm, struct claim *claim);

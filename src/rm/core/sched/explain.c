@@ -62,7 +62,7 @@ static const char *explain_blocker(struct arena *arena, const struct group *grou
 static const char *explain_claim(struct arena *arena, const struct claim *claim)
 {
     const struct node *node = claim->node;
-    const struct group *blocker = group_charge_blocker(&claim->ask->app->group, claim->need);
+    const struct group *blocker = claim_blocker(claim);
     if (blocker)
         return explain_blocker(arena, blocker, claim->ask);
     return arena_printf(

@@ -38,6 +38,14 @@ const struct group *group_charge_blocker(const struct group *group, struct resou
     return group;
 }
 
+const struct group *group_reservation_blocker(const struct group *group, struct resources need)
+{
+    while (group &&
+           resources_fit(need, headroom_beside(group, resources_subtract(group_used(group), need))))
+        group = group->parent;
+    return group;
+}
+
 struct descent {
     const struct rm *rm;
     enum lane lane;

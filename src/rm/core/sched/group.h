@@ -50,8 +50,11 @@ struct resources group_total_headroom(const struct group *group);
 /* The first group, from this one up, whose limit has no room for `size` more; or NULL. */
 const struct group *group_blocker(const struct group *group, struct resources size);
 
-/* The same, for turning a reservation into a charge: other reservations do not count. */
+/* The same, if reservations do not count. */
 const struct group *group_charge_blocker(const struct group *group, struct resources size);
+
+/* The same, for a reservation that has been made: does it still fit beside all the rest? */
+const struct group *group_reservation_blocker(const struct group *group, struct resources need);
 
 /* Notes progress for what the group and those above it hold. It goes before group_book(). */
 void group_note_release(struct rm *rm, struct group *group, struct release release);

@@ -173,8 +173,11 @@ static bool renew(struct round *round, struct claim *claim)
     if (!round->best.node_has_room && round->best.victims.count &&
         is_due(rm, round->best.victims.items[0])) {
         eviction_undo(&round->best);
-        if (find_node(round, ask) && round->best.node_has_room)
-            return false;
+        struct node *node = find_node(round, ask);
+        if (node && round->best.node_has_room) {
+            claim_drop(rm, claim);
+            claim = claim_make(rm, ask, node);
+        }
         eviction_plan(rm, ask, claim->node, &round->best);
     }
     promise(round, claim);
@@ -186,7 +189,7 @@ static void renew_urgent_claims(struct round *round)
 {
     struct claim *claim, *next;
     TAILQ_FOREACH_SAFE(claim, &round->rm->preemption.urgent, urgent_link, next)
-        if (!renew(round, claim))
+        if (claim->urgent_round != round->rm->preemption.round && !renew(round, claim))
             claim_end_urgency(round->rm, claim);
 }
 
@@ -265,9 +268,11 @@ static void warn_victims(struct round *round)
     round->sentences.count = kept;
 
     VECTOR_FOREACH(sentence, &round->sentences)
+        victim_forget_debt(sentence->victim);
+    VECTOR_FOREACH(sentence, &round->sentences) {
+        victim_assess_debt(rm, sentence->victim);
         warn(rm, sentence->victim);
-    VECTOR_FOREACH(sentence, &round->sentences)
-        victims_apportion(rm, sentence->victim->node);
+    }
 }
 
 /* None of a claim's victims is stopped until all may be, since some alone would die for nothing. */

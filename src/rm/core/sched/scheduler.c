@@ -101,13 +101,6 @@ static void grant(struct rm *rm, struct ask *ask, struct node *node)
     ask_served(rm, ask, node);
 }
 
-/* The limits may have fallen since a claim was made, or preemption may be making room within them.
- */
-static bool is_within_limits(const struct ask *ask)
-{
-    return !group_charge_blocker(&ask->app->group, ask->size);
-}
-
 /* Turns a claim into a container or a grow on `node`. */
 static void redeem(struct rm *rm, struct claim *claim, struct node *node)
 {
@@ -123,7 +116,7 @@ static bool serve_claim(struct rm *rm, struct node *node)
     struct claim *claim;
     TAILQ_FOREACH(claim, &node->claims, node_link) {
         bool fits = resources_fit(claim->need, free_room);
-        if (fits && is_within_limits(claim->ask)) {
+        if (fits && !claim_blocker(claim)) {
             redeem(rm, claim, node);
             return true;
         }
@@ -140,7 +133,7 @@ static bool serve_claim(struct rm *rm, struct node *node)
 static void move_reservation(struct rm *rm, struct ask *ask, struct node *node)
 {
     struct claim *newest = TAILQ_LAST(&ask->claims, claim_list);
-    if (is_within_limits(ask))
+    if (!claim_blocker(newest))
         redeem(rm, newest, node);
     else
         claim_drop(rm, newest);
@@ -149,8 +142,8 @@ static void move_reservation(struct rm *rm, struct ask *ask, struct node *node)
 /* One for which preemption is making room within a limit has to see that through. */
 static bool may_move(const struct ask *ask)
 {
-    return ask->claim_count &&
-           (!claim_is_urgent(TAILQ_LAST(&ask->claims, claim_list)) || is_within_limits(ask));
+    const struct claim *newest = TAILQ_LAST(&ask->claims, claim_list);
+    return newest && (!claim_is_urgent(newest) || !claim_blocker(newest));
 }
 
 static void *if_it_may_move(void *ask, void *node)

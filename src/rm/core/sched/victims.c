@@ -15,6 +15,7 @@ struct hunt {
     struct eviction *eviction;
 
     struct resources shortfall;
+    const struct queue *full_parent; /* whose maximum is in the way too, if any */
     struct container *best;
     double best_relief;
 };
@@ -92,24 +93,6 @@ static struct resources node_shortfall(const struct hunt *hunt)
     return lack(hunt->rm, hunt->eviction->node, hunt->ask->size);
 }
 
-static bool is_yet_to_go(const struct rm *rm, const struct container *container)
-{
-    return is_going(rm, container) && !container->stop_reason;
-}
-
-void victims_apportion(const struct rm *rm, struct node *node)
-{
-    struct resources missing = lack(rm, node, node->condemned);
-    struct container *container;
-    TAILQ_FOREACH(container, &node->containers, node_link) {
-        if (is_yet_to_go(rm, container) && relief(container->charged, missing) > 0) {
-            container->owed =
-                resources_max(container->owed, resources_min(container->charged, missing));
-            missing = resources_excess(missing, container->charged);
-        }
-    }
-}
-
 /* The same for a queue's maximum, which preemption makes room under only for what it promised. */
 static struct resources queue_lack(const struct queue *queue, struct resources extra)
 {
@@ -118,25 +101,46 @@ static struct resources queue_lack(const struct queue *queue, struct resources e
                             resources_excess(queue->group.limit, staying));
 }
 
+static const struct queue *find_full_parent(const struct ask *ask)
+{
+    const struct queue *queue = ask->app->queue;
+    while (queue && resources_are_none(queue_lack(queue, ask->size)))
+        queue = queue->parent;
+    return queue;
+}
+
 static bool is_short_anywhere(const struct hunt *hunt)
 {
-    for (const struct queue *queue = hunt->ask->app->queue; queue; queue = queue->parent)
-        if (!resources_are_none(queue_lack(queue, hunt->ask->size)))
-            return true;
-    return !resources_are_none(node_shortfall(hunt));
+    return find_full_parent(hunt->ask) || !resources_are_none(node_shortfall(hunt));
+}
+
+/* What is still lacking where the container could help. */
+static struct resources lack_around(const struct rm *rm, const struct container *container)
+{
+    struct resources missing = lack(rm, container->node, NO_RESOURCES);
+    for (const struct queue *queue = container->app->queue; queue; queue = queue->parent)
+        missing = resources_max(missing, queue_lack(queue, NO_RESOURCES));
+    return missing;
 }
 
 bool victim_spare_if_needless(const struct rm *rm, struct container *container)
 {
     let_off(container);
-    struct resources missing = lack(rm, container->node, NO_RESOURCES);
-    for (const struct queue *queue = container->app->queue; queue; queue = queue->parent)
-        missing = resources_max(missing, queue_lack(queue, NO_RESOURCES));
-    if (resources_are_none(missing))
-        return true;
-    victim_condemn(rm, container);
-    container->owed = resources_min(container->charged, missing);
-    return false;
+    bool is_needless = resources_are_none(lack_around(rm, container));
+    if (!is_needless)
+        victim_condemn(rm, container);
+    return is_needless;
+}
+
+void victim_forget_debt(const struct container *container)
+{
+    count_condemned(container, resources_negate(container->charged));
+}
+
+void victim_assess_debt(const struct rm *rm, struct container *container)
+{
+    container->owed = resources_min(container->charged, lack_around(rm, container));
+    count_condemned(container, container->owed);
 }
 
 /* Every queue between the victim and the claimant's own branch must be over its guarantee. */
@@ -170,6 +174,9 @@ static void consider(struct hunt *hunt, struct container *container)
 {
     hunt->rm->preemption.effort++;
     double its_relief = relief(container->charged, hunt->shortfall);
+    if (its_relief > 0 && hunt->full_parent &&
+        queue_contains(hunt->full_parent, container->app->queue))
+        its_relief += relief(container->charged, queue_lack(hunt->full_parent, hunt->ask->size));
     if (its_relief > 0 && !is_going(hunt->rm, container) &&
         (!hunt->best || is_better_victim(hunt, container, its_relief)) &&
         may_take_from(hunt, container->app->queue)) {
@@ -240,7 +247,7 @@ bool eviction_plan(struct rm *rm, const struct ask *ask, struct node *node, stru
 {
     VECTOR_CLEAR(&ret->victims);
     *ret = (struct eviction){.node = node};
-    struct hunt hunt = {rm, ask, ret};
+    struct hunt hunt = {rm, ask, ret, .full_parent = find_full_parent(ask)};
 
     bool is_possible = make_up(&hunt, node_shortfall(&hunt), NULL);
     ret->node_has_room = ret->victims.count == 0;

@@ -20,12 +20,13 @@ void eviction_undo(struct eviction *eviction);
 
 bool eviction_is_gentler(const struct eviction *a, const struct eviction *b);
 
-/* Once the round has made all its plans, a later one's victim may have made this one needless.
- * If not, it sets what the container owes should all the others go. */
+/* Once the round has made all its plans, a later one's victim may have made this one needless. */
 bool victim_spare_if_needless(const struct rm *rm, struct container *container);
 
-/* Raises what the node's condemned containers owe, so that it is enough if they all shrink. */
-void victims_apportion(const struct rm *rm, struct node *node);
+/* Last of all, these work out what each victim owes, so that it is enough if all shrink by that
+ * much. The first is called for every victim before the second is for any. */
+void victim_forget_debt(const struct container *container);
+void victim_assess_debt(const struct rm *rm, struct container *container);
 
 /* Counts a claim as served, for the rest of this round. */
 void victims_promise(const struct rm *rm, const struct claim *claim);
