@@ -42,6 +42,8 @@ struct backend {
     int (*raise_memory)(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err);
     /* Fails with EBUSY, and kills nothing, if use does not come down to the limit. */
     int (*lower_memory)(const struct enclosure *enclosure, int64_t limit_bytes, struct error *err);
+    /* Stops and resumes every process. NULL where lowering holds a writer back by itself. */
+    int (*set_paused)(const struct enclosure *enclosure, bool is_paused, struct error *err);
     /* Both may be NULL unless the enforcer limits CPU. */
     int (*set_cpu_weight)(const struct enclosure *enclosure, int64_t vcores, struct error *err);
     int (*set_cpu_quota)(const struct enclosure *enclosure, int64_t quota_us, struct error *err);

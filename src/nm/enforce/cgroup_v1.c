@@ -155,11 +155,17 @@ static int thaw(const char *cgroup, struct error *err)
     return pseudofile_write(cgroup, "freezer.state", "THAWED", err);
 }
 
+static int set_paused(const struct enclosure *enclosure, bool is_paused, struct error *err)
+{
+    return pseudofile_write(enclosure->cgroups[FREEZER], "freezer.state",
+                            is_paused ? "FROZEN" : "THAWED", err);
+}
+
 /* Frozen processes can neither fork nor exit and pass their pids on. They die as they thaw. */
 static int kill_all(const struct enclosure *enclosure, struct error *err)
 {
     const char *cgroup = enclosure->cgroups[FREEZER];
-    if (pseudofile_write(cgroup, "freezer.state", "FROZEN", err) < 0)
+    if (set_paused(enclosure, true, err) < 0)
         return err->code == ENOENT ? 0 : -1;
     struct patience patience = patience_for(FREEZE_WAIT_MS);
     while (is_freezing(cgroup) && patience_wait(&patience))
@@ -179,6 +185,7 @@ const struct backend cgroup_v1_backend = {
     .prepare = prepare,
     .raise_memory = raise_memory,
     .lower_memory = lower_memory,
+    .set_paused = set_paused,
     .set_cpu_weight = set_cpu_weight,
     .set_cpu_quota = set_cpu_quota,
     .measure = measure,

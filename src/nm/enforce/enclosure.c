@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "common/base/log.h"
 #include "common/base/memory.h"
 #include "common/kernel/cgroup.h"
 #include "nm/enforce/backend.h"
@@ -108,8 +109,10 @@ int enclosure_check_fit(const struct enclosure *enclosure, struct resources targ
     return measure_fit(enclosure, target.memory_mb, &(struct usage){0}, err);
 }
 
-/* Reclaim starts the writing of dirty cache, but may give up before that ends. */
-static int lower_memory(const struct enclosure *enclosure, int64_t target_mb, struct error *err)
+/* Reclaim starts the writing of dirty cache, but may give up before that ends. A container that
+ * goes on writing could stay ahead of the disk for ever, so it is paused meanwhile. */
+static int reclaim_and_lower(const struct enclosure *enclosure, int64_t target_mb, bool *is_paused,
+                             struct error *err)
 {
     const struct backend *backend = enclosure->enforcer->backend;
     struct patience patience = patience_for(WRITEBACK_WAIT_MS);
@@ -118,6 +121,8 @@ static int lower_memory(const struct enclosure *enclosure, int64_t target_mb, st
         if (err->code != EBUSY || measure_fit(enclosure, target_mb, &usage, err) < 0)
             return -1;
         futile = usage.unwritten_bytes > BYTES_PER_MB ? 0 : futile + 1;
+        if (!futile && !*is_paused && backend->set_paused)
+            *is_paused = backend->set_paused(enclosure, true, &(struct error){0}) == 0;
         if (futile == FUTILE_RECLAIMS || !patience_wait(&patience))
             return error_wrap(err,
                               "the container uses %" PRId64
@@ -125,6 +130,16 @@ static int lower_memory(const struct enclosure *enclosure, int64_t target_mb, st
                               howmany(usage.held_bytes, BYTES_PER_MB), target_mb);
     }
     return 0;
+}
+
+static int lower_memory(const struct enclosure *enclosure, int64_t target_mb, struct error *err)
+{
+    bool is_paused = false;
+    int result = reclaim_and_lower(enclosure, target_mb, &is_paused, err);
+    struct error resume_err;
+    if (is_paused && enclosure->enforcer->backend->set_paused(enclosure, false, &resume_err) < 0)
+        log_error("a container stays frozen: %s", resume_err.message);
+    return result;
 }
 
 static int raise_memory(const struct enclosure *enclosure, int64_t target_mb, struct error *err)
