@@ -225,7 +225,7 @@ void application_remove_container(struct rm *rm, struct application *app,
     mailbox_retract(container);
     application_changed(rm, app);
 
-    bool is_master = container == app->master.container;
+    bool is_master = container_is_master(container);
     if (is_master) {
         app->master.container = NULL;
         app->master.exit_status = exit_status;

@@ -113,6 +113,11 @@ static inline struct container_id application_master_id(const struct application
     return (struct container_id){application_attempt(app), 1};
 }
 
+static inline bool container_is_master(const struct container *container)
+{
+    return container == container->app->master.container;
+}
+
 static inline bool application_has_ended(const struct application *app)
 {
     return app->state >= APP_FINISHED;

@@ -21,7 +21,7 @@ enum order container_order(const struct container *container)
         return ORDER_STOP;
     if (container->delivery == DELIVERY_BY_EXPIRY)
         return ORDER_EXPIRE;
-    if (container == container->app->master.container && !container->started)
+    if (container_is_master(container) && !container->started)
         return ORDER_START;
     return container->delivery == DELIVERY_BY_ORDER ? ORDER_RESIZE : ORDER_NONE;
 }
@@ -52,7 +52,7 @@ void container_recharge(struct rm *rm, struct container *container)
 {
     /* No room is handed out twice, because whatever the node may be enforcing is charged. */
     book(rm, container, resources_max(container->enforced, container->issued_peak));
-    if (container == container->app->master.container)
+    if (container_is_master(container))
         admission_master_resized(rm, container->app, container->charged);
     if (resize_is_waiting(container))
         ask_resize(rm, container->resize->ask, resize_need(container->resize));
@@ -103,7 +103,7 @@ void container_started(struct rm *rm, struct container *container)
         return;
     container->started = true;
     resize_watch_grant(rm, container);
-    if (container == container->app->master.container)
+    if (container_is_master(container))
         application_master_started(rm, container->app);
 }
 

@@ -54,6 +54,12 @@ static inline bool queue_is_leaf(const struct queue *queue)
     return !queue->spec->child_count;
 }
 
+/* Is there more than root and one queue in it? */
+static inline bool queues_have_rivals(const struct rm *rm)
+{
+    return HASH_COUNT(rm->queues) > 2;
+}
+
 /* Puts a plan that has passed queue_plan_check() in force, whole, and takes it. It fails, changing
  * nothing, if a queue with applications would go or would no longer be a leaf. */
 int queues_configure(struct rm *rm, struct queue_plan *plan, struct error *err);

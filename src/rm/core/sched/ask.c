@@ -5,6 +5,7 @@
 #include "rm/core/resize/resize.h"
 #include "rm/core/sched/claim.h"
 #include "rm/core/sched/locality.h"
+#include "rm/core/worklist.h"
 
 static enum lane lane_of(const struct ask *ask)
 {
@@ -41,23 +42,15 @@ void ask_reindex(struct rm *rm, struct ask *ask)
 
 void ask_set_parked(struct rm *rm, struct ask *ask, bool is_parked)
 {
-    if (is_parked && !ask->is_parked) {
+    if (is_parked && !ask->is_parked)
         ask->parked_serial = ++rm->last_serial;
-        TAILQ_INSERT_TAIL(&ask->app->queue->parked_asks, ask, parked_link);
-    }
-    if (!is_parked && ask->is_parked)
-        TAILQ_REMOVE(&ask->app->queue->parked_asks, ask, parked_link);
-    ask->is_parked = is_parked;
+    WORKLIST_SET(&ask->app->queue->parked_asks, ask, parked_link, is_parked, is_parked);
     ask_reindex(rm, ask);
 }
 
 void ask_set_to_review(struct rm *rm, struct ask *ask, bool is_to_review)
 {
-    if (is_to_review && !ask->is_to_review)
-        TAILQ_INSERT_TAIL(&rm->asks_to_review, ask, review_link);
-    if (!is_to_review && ask->is_to_review)
-        TAILQ_REMOVE(&rm->asks_to_review, ask, review_link);
-    ask->is_to_review = is_to_review;
+    WORKLIST_SET(&rm->asks_to_review, ask, review_link, is_to_review, is_to_review);
 }
 
 static struct ask *new_ask(struct rm *rm, struct application *app, struct ask_key key)

@@ -71,20 +71,10 @@ static const char *explain_claim(struct arena *arena, const struct claim *claim)
         claim == TAILQ_FIRST(&node->claims) ? "" : ", and earlier reservations to serve");
 }
 
-static void *if_permitted(void *node, void *ask)
-{
-    return locality_permits(ask, node) ? node : NULL;
-}
-
-static void *if_it_could_fit(void *node, void *ask)
-{
-    return locality_could_fit(ask, node) ? if_permitted(node, ask) : NULL;
-}
-
 /* What preemption is doing about it. */
 static const char *explain_standing(struct arena *arena, const struct rm *rm, const struct ask *ask)
 {
-    if (HASH_COUNT(rm->queues) <= 2)
+    if (!queues_have_rivals(rm))
         return "";
     if (ask->claim_count && claim_is_urgent(TAILQ_FIRST(&ask->claims)))
         return "; other queues' containers are being preempted (rmd's preemption-grace)";
@@ -112,9 +102,9 @@ static const char *explain_no_room(struct arena *arena, const struct rm *rm, str
         return arena_printf(
             arena, "no node is that large; the most is %s (nmd's memory, vcores and resources)",
             LABEL(fit_index_largest(nodes)));
-    if (!fit_index_find(nodes, ask->size, if_permitted, ask))
+    if (!fit_index_find(nodes, ask->size, locality_if_permitted, ask))
         return "no node that its locality and its blacklist allow is running and large enough";
-    if (!fit_index_find(nodes, ask->size, if_it_could_fit, ask))
+    if (!fit_index_find(nodes, ask->size, locality_if_suitable, ask))
         return "it cannot fit beside its own master on any node (nmd's memory and vcores)";
 
     if (ask->anywhere.is_strict || ask->app->blacklist)

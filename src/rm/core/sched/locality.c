@@ -44,14 +44,19 @@ bool locality_could_fit(const struct ask *ask, const struct node *node)
     return resources_fit(ask_footprint(ask, node), node->usable);
 }
 
-static void *if_permitted(void *node, void *ask)
+bool locality_suits(const struct ask *ask, const struct node *node)
+{
+    return locality_could_fit(ask, node) && locality_permits(ask, node);
+}
+
+void *locality_if_permitted(void *node, void *ask)
 {
     return locality_permits(ask, node) ? node : NULL;
 }
 
-static void *if_worth_reserving(void *node, void *ask)
+void *locality_if_suitable(void *node, void *ask)
 {
-    return locality_could_fit(ask, node) ? if_permitted(node, ask) : NULL;
+    return locality_suits(ask, node) ? node : NULL;
 }
 
 typedef struct node *(*place_search)(struct place *place, struct resources size, fit_filter filter,
@@ -85,12 +90,12 @@ static struct node *find(struct ask *ask, place_search search, fit_filter filter
 
 struct node *locality_find_room(struct ask *ask)
 {
-    return find(ask, place_find_room, if_permitted);
+    return find(ask, place_find_room, locality_if_permitted);
 }
 
 struct node *locality_find_reservable(struct ask *ask)
 {
-    return find(ask, place_find_reservable, if_worth_reserving);
+    return find(ask, place_find_reservable, locality_if_suitable);
 }
 
 static void watch(struct ask *ask, struct wish *wish, bool is_wanted)

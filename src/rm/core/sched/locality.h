@@ -8,6 +8,13 @@ bool locality_permits(const struct ask *ask, const struct node *node);
 /* Would it fit there once the other containers have gone? Its own master never goes. */
 bool locality_could_fit(const struct ask *ask, const struct node *node);
 
+/* Both of those: the node is worth waiting for. */
+bool locality_suits(const struct ask *ask, const struct node *node);
+
+/* Filters for an index of nodes. */
+void *locality_if_permitted(void *node, void *ask);
+void *locality_if_suitable(void *node, void *ask);
+
 /* The best node that has room for it now; and the best to reserve. */
 struct node *locality_find_room(struct ask *ask);
 struct node *locality_find_reservable(struct ask *ask);

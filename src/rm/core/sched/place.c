@@ -1,6 +1,7 @@
 #include "rm/core/sched/place.h"
 
 #include "rm/core/model/node.h"
+#include "rm/core/worklist.h"
 
 enum place_level place_level_of(const char *name)
 {
@@ -42,11 +43,7 @@ void place_release(struct rm *rm, struct place *place)
 
 static void set_stale(struct berth *berth, bool is_stale)
 {
-    if (is_stale && !berth->is_stale)
-        TAILQ_INSERT_TAIL(&berth->place->stale, berth, stale_link);
-    if (!is_stale && berth->is_stale)
-        TAILQ_REMOVE(&berth->place->stale, berth, stale_link);
-    berth->is_stale = is_stale;
+    WORKLIST_SET(&berth->place->stale, berth, stale_link, is_stale, is_stale);
 }
 
 void places_add_node(struct rm *rm, struct node *node, const char *rack)

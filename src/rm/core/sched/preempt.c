@@ -73,8 +73,7 @@ static bool has_effort_left(const struct rm *rm)
 static bool try_node(struct round *round, const struct ask *ask, struct node *node)
 {
     round->rm->preemption.effort++;
-    if (!locality_could_fit(ask, node) || !locality_permits(ask, node) ||
-        !eviction_plan(round->rm, ask, node, &round->trial))
+    if (!locality_suits(ask, node) || !eviction_plan(round->rm, ask, node, &round->trial))
         return false;
     eviction_undo(&round->trial);
     if (!round->best.node || round->trial.node_has_room ||
@@ -328,8 +327,7 @@ void preempt_run_round(struct rm *rm)
 void preempt_keep_watch(struct rm *rm)
 {
     struct preemption *preemption = &rm->preemption;
-    bool has_rival_queues = HASH_COUNT(rm->queues) > 2;
-    bool is_needed = (rm->policy.preemption_enabled && has_rival_queues && rm->ask_count) ||
+    bool is_needed = (rm->policy.preemption_enabled && queues_have_rivals(rm) && rm->ask_count) ||
                      !TAILQ_EMPTY(&preemption->warned);
     preemption->next_round_ms = is_needed ? preemption->last_round_ms + ROUND_INTERVAL_MS : NEVER;
 }

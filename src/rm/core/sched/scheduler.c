@@ -6,6 +6,7 @@
 #include "rm/core/sched/limits.h"
 #include "rm/core/sched/locality.h"
 #include "rm/core/sched/preempt.h"
+#include "rm/core/worklist.h"
 
 /* Enough to compete in turn, and few enough that the losers cost little. */
 enum {
@@ -35,20 +36,12 @@ struct resources scheduler_headroom(const struct rm *rm, const struct applicatio
 
 static void set_to_fill(struct rm *rm, struct node *node, bool is_to_fill)
 {
-    if (is_to_fill && !node->is_to_fill)
-        TAILQ_INSERT_TAIL(&rm->nodes_to_fill, node, fill_link);
-    if (!is_to_fill && node->is_to_fill)
-        TAILQ_REMOVE(&rm->nodes_to_fill, node, fill_link);
-    node->is_to_fill = is_to_fill;
+    WORKLIST_SET(&rm->nodes_to_fill, node, fill_link, is_to_fill, is_to_fill);
 }
 
 static void set_to_offer(struct rm *rm, struct node *node, bool is_to_offer)
 {
-    if (is_to_offer && !node->is_to_offer)
-        TAILQ_INSERT_TAIL(&rm->nodes_to_offer, node, offer_link);
-    if (!is_to_offer && node->is_to_offer)
-        TAILQ_REMOVE(&rm->nodes_to_offer, node, offer_link);
-    node->is_to_offer = is_to_offer;
+    WORKLIST_SET(&rm->nodes_to_offer, node, offer_link, is_to_offer, is_to_offer);
 }
 
 void scheduler_node_changed(struct rm *rm, struct node *node, bool may_serve_more)
@@ -153,7 +146,7 @@ static void *if_it_may_move(void *ask, void *node)
 
 static void *if_it_could_use(void *ask, void *node)
 {
-    return locality_permits(ask, node) && locality_could_fit(ask, node) ? ask : NULL;
+    return locality_suits(ask, node) ? ask : NULL;
 }
 
 static struct ask *find_watcher(struct node *node, enum watch kind, struct resources at_most,

@@ -61,11 +61,6 @@ static bool is_going(const struct rm *rm, const struct container *container)
     return container->stop_reason || container->condemned_round == rm->preemption.round;
 }
 
-static bool is_master(const struct container *container)
-{
-    return container == container->app->master.container;
-}
-
 /* How much of the shortfall it would make up, adding each resource's fraction. */
 static double relief(struct resources charged, struct resources shortfall)
 {
@@ -161,8 +156,8 @@ static bool is_better_victim(const struct hunt *hunt, const struct container *co
                              double its_relief)
 {
     const struct container *best = hunt->best;
-    if (is_master(container) != is_master(best))
-        return is_master(best);
+    if (container_is_master(container) != container_is_master(best))
+        return container_is_master(best);
     /* Changing victims would start the grace over. */
     if (container_is_warned(container) != container_is_warned(best))
         return container_is_warned(container);
@@ -201,7 +196,7 @@ static void consider_queue(struct hunt *hunt, struct queue *queue)
     for (struct container *container = queue->first_spared; container && left;
          container = TAILQ_NEXT(container, queue_link)) {
         consider(hunt, container);
-        left -= !is_going(hunt->rm, container) && !is_master(container) &&
+        left -= !is_going(hunt->rm, container) && !container_is_master(container) &&
                 relief(container->charged, hunt->shortfall) > 0;
     }
 }
@@ -236,7 +231,7 @@ static void spare_the_needless(struct hunt *hunt)
         let_off(*victim);
         if (is_short_anywhere(hunt)) {
             victim_condemn(hunt->rm, *victim);
-            eviction->masters += is_master(*victim);
+            eviction->masters += container_is_master(*victim);
             eviction->victims.items[kept++] = *victim;
         }
     }
